@@ -1,0 +1,1 @@
+"""The executable contracts: one pack for each frozen document."""

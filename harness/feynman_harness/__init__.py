@@ -1,0 +1,1 @@
+"""The harness: judges any service on PostgreSQL from outside."""

@@ -1,0 +1,1 @@
+"""The reference engine: Feynman evaluation jobs and ordered platform callbacks."""
