@@ -1,0 +1,1 @@
+"""PostgreSQL for a run: a throwaway server, and a database for each need."""
