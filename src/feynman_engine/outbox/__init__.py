@@ -1,0 +1,1 @@
+"""Claim, settle, release and relay: one mechanism for every outbox table."""
