@@ -1,0 +1,1 @@
+"""Calls to the model provider, and the reading of its replies."""

@@ -1,0 +1,14 @@
+"""How a call to the model fails."""
+
+
+class ModelError(Exception):
+    """The model gave no answer.
+
+    The message is ours alone: a provider's error text can echo the key or the learner's words.
+    """
+
+    def __init__(self, code: str, message: str, *, retryable: bool, retry_after: float = 0.0) -> None:
+        super().__init__(message)
+        self.code = code
+        self.retryable = retryable
+        self.retry_after = retry_after
