@@ -3,7 +3,7 @@
 import re
 
 # ECMAScript's WhiteSpace and LineTerminator. Unlike str.strip() it has U+FEFF, and not U+001C-1F or U+0085.
-_WHITESPACE = (
+WHITESPACE = (
     "\t\n\v\f\r \u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
     "\u2028\u2029\u202f\u205f\u3000\ufeff"
 )
@@ -12,7 +12,7 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 def trim(text: str) -> str:
     """JavaScript's `String.prototype.trim`."""
-    return text.strip(_WHITESPACE)
+    return text.strip(WHITESPACE)
 
 
 def utf16_key(text: str) -> bytes:
