@@ -1,0 +1,61 @@
+"""The few messages of PostgreSQL's protocol (version 3) that the proxy reads or writes.
+
+A message is kept as its whole bytes: one for the type, four for the length, then the body.
+"""
+
+import struct
+
+# From the client.
+BIND, CLOSE, DESCRIBE, EXECUTE, FLUSH, FUNCTION_CALL, PARSE, QUERY, SYNC, TERMINATE = b"BCDEHFPQSX"
+COPY_DONE, COPY_FAIL, PASSWORD = b"cfp"
+# From the server.
+PARSED, BOUND, CLOSED, NO_DATA, ROW_DESCRIPTION, DATA_ROW = b"123nTD"
+COMPLETE, EMPTY, SUSPENDED, ERROR, READY = b"CIsEZ"
+BACKEND_KEY, COPY_IN, NOTIFICATION, PARAMETERS = b"KGAt"
+
+LAST_REPLIES = frozenset({PARSED, BOUND, CLOSED, NO_DATA, ROW_DESCRIPTION, COMPLETE, EMPTY, SUSPENDED})
+"""Each Parse, Bind, Describe, Execute and Close is answered by exactly one of these, or by an error."""
+
+ENCRYPTION_REQUESTS = (struct.pack("!II", 8, 80877103), struct.pack("!II", 8, 80877104))  # TLS, GSS
+CANCEL_CODE = struct.pack("!I", 80877102)
+
+
+def build(kind: int, body: bytes = b"") -> bytes:
+    return struct.pack("!BI", kind, len(body) + 4) + body
+
+
+def strings(message: bytes, count: int) -> list[bytes]:
+    """The first strings of the body."""
+    return message[5:].split(b"\0", count)[:count]
+
+
+def execute(portal: bytes) -> bytes:
+    return build(EXECUTE, portal + b"\0\0\0\0\0")
+
+
+def prepare(sql: bytes, name: bytes = b"") -> list[bytes]:
+    """Parse and bind a statement with no parameters and results in text."""
+    return [
+        build(PARSE, name + b"\0" + sql + b"\0\0\0"),
+        build(BIND, name + b"\0" + name + b"\0" + bytes(6)),
+    ]
+
+
+def unseen(sql: bytes) -> list[bytes]:
+    """Run a statement of our own. It has a name, so that the client's unnamed statement survives."""
+    name = b"feynman"
+    close = [build(CLOSE, kind + name + b"\0") for kind in (b"P", b"S")]
+    return [*close, *prepare(sql, name), execute(name), *close]
+
+
+def error(sqlstate: str, text: str) -> bytes:
+    return build(ERROR, f"SERROR\0VERROR\0C{sqlstate}\0M{text}\0\0".encode())
+
+
+def sqlstate(message: bytes) -> str:
+    return next(field[1:].decode() for field in message[5:].split(b"\0") if field.startswith(b"C"))
+
+
+def only_value(row: bytes) -> bytes | None:
+    (length,) = struct.unpack_from("!i", row, 7)
+    return None if length < 0 else row[11:]

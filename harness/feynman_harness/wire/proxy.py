@@ -1,0 +1,83 @@
+"""The listening end of the proxy."""
+
+import asyncio
+from typing import Self
+
+from psycopg.conninfo import conninfo_to_dict
+
+from feynman_harness.errors import UsageError
+from feynman_harness.loop import background, run
+from feynman_harness.ports import LOOPBACK
+from feynman_harness.wire.messages import TERMINATE
+from feynman_harness.wire.peer import Peer
+from feynman_harness.wire.session import Controls, Session
+from feynman_harness.wire.steps import Gate
+
+
+class Proxy:
+    """Stands between a service and the server at `upstream_url`, which does the authentication."""
+
+    port: int
+
+    def __init__(self, upstream_url: str) -> None:
+        options = conninfo_to_dict(upstream_url)
+        if options.get("sslmode") in ("require", "verify-ca", "verify-full"):
+            raise UsageError(
+                "The wire proxy does not speak TLS. Give --postgres a server that accepts plain connections, "
+                "or leave it out to use a private one."
+            )
+        self._host = str(options.get("hostaddr") or options.get("host") or LOOPBACK).split(",")[0]
+        self._port = int(str(options.get("port") or 5432).split(",")[0])
+        self._controls = Controls()
+        self._sessions: dict[Session, asyncio.Task[None]] = {}
+
+    def __enter__(self) -> Self:
+        self._listener = run(self._listen())
+        self.port = self._listener.sockets[0].getsockname()[1]
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        run(self._close())
+
+    @property
+    def statement_count(self) -> int:
+        return self._controls.statement_count
+
+    @property
+    def has_open_transaction(self) -> bool:
+        return any(session.transaction.statements for session in list(self._sessions))
+
+    def install(self, gate: Gate | None) -> None:
+        """With no gate, the proxy adds no statement of its own."""
+        self._controls.gate = gate
+
+    def hold_notifications(self, holding: bool) -> None:
+        """Keep NOTIFY from waking the service until further notice. None is lost."""
+        self._controls.holds_notifications = holding
+        for session in list(self._sessions):
+            background().call_soon_threadsafe(session.stirred.set)
+
+    async def _listen(self) -> asyncio.Server:
+        return await background().create_server(self._accept, LOOPBACK, 0, backlog=1024)
+
+    def _accept(self) -> Peer:
+        session = Session(self._controls, self._connect)
+        task = self._sessions[session] = background().create_task(session.run())
+        task.add_done_callback(lambda _: self._sessions.pop(session))
+        inbox = session.client.inbox
+        # A client that said goodbye is owed the statements that it sent first. One that vanished is not.
+        session.client.on_close = lambda: (inbox and inbox[-1][0] == TERMINATE) or task.cancel()
+        return session.client
+
+    async def _connect(self, server: Peer) -> object:
+        if self._host.startswith("/"):
+            path = f"{self._host}/.s.PGSQL.{self._port}"
+            return await background().create_unix_connection(lambda: server, path)
+        return await background().create_connection(lambda: server, self._host, self._port)
+
+    async def _close(self) -> None:
+        self._listener.close()
+        for session, task in self._sessions.items():
+            session.client.close()
+            task.cancel()
+        await asyncio.gather(*self._sessions.values(), return_exceptions=True)
