@@ -41,6 +41,15 @@ def validate_evaluation(reply: str) -> Output:
     return output
 
 
+def validate_legacy_evaluation(reply: str) -> Output:
+    """Repair and schema alone: the business rules are new with the unified engine (§4.3)."""
+    output = check_schema(_read(reply))
+    output["summary"] = storable(output["summary"])
+    for field in ("strengths", "weaknesses", "blindSpots", "suggestions"):
+        output[field] = [storable(item) for item in output[field]]
+    return output
+
+
 def validate_cards(reply: str, count: int) -> list[Card]:
     """The first `count` cards of the reply; the surplus is dropped unread (E8). Raises `InvalidOutput`."""
     value = _read(reply)
