@@ -4,7 +4,9 @@ It is written out because pydantic differs from zod in both of its modes, and re
 """
 
 from collections.abc import Mapping
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NotRequired
+
+from typing_extensions import TypedDict  # before Python 3.12, the only one that pydantic can describe
 
 from feynman_engine.llm.repair import parse_json
 from feynman_engine.text import utf16_length
