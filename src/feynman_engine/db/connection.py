@@ -11,22 +11,27 @@ from typing import Any, TypeVar
 import orjson
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from sqlalchemy import CursorResult, Executable, event, exc
+from sqlalchemy import CursorResult, Executable, Row, event, exc
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
 T = TypeVar("T")
+Record = Row[*tuple[Any, ...]]
 
 # Without these, a server that vanishes holds a caller for the kernel's two hours. The URL overrides them.
 _LIBPQ_DEFAULTS = {"connect_timeout": 10, "keepalives_idle": 15, "tcp_user_timeout": 30_000}
 _OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
 
 
+def connect_arguments(url: str) -> dict[str, Any]:
+    """libpq reads the URL, so every form that psql takes works here."""
+    return {**_LIBPQ_DEFAULTS, **conninfo_to_dict(url)}
+
+
 class Database:
     def __init__(self, url: str, pool_size: int = 10) -> None:
         self.engine: AsyncEngine = create_async_engine(
             "postgresql+psycopg://",
-            connect_args=_LIBPQ_DEFAULTS
-            | conninfo_to_dict(url),  # libpq reads the URL, so all its forms work
+            connect_args=connect_arguments(url),
             isolation_level="READ COMMITTED",  # the focus item lock relies on a snapshot per statement (E9)
             pool_size=pool_size,
             max_overflow=0,
@@ -37,7 +42,7 @@ class Database:
             json_deserializer=orjson.loads,
         )
         self._autocommit = self.engine.execution_options(isolation_level="AUTOCOMMIT")
-        event.listen(self.engine.sync_engine, "connect", _pin_autocommit_isolation)
+        event.listen(self.engine.sync_engine, "connect", _set_up_session)
         event.listen(self.engine.sync_engine, "checkout", _discard_if_closed)
 
     def transaction(self) -> AbstractAsyncContextManager[AsyncConnection]:
@@ -70,9 +75,12 @@ async def persevere(operation: Callable[[], Awaitable[T]], seconds: float) -> T:
     raise AssertionError("unreachable")
 
 
-def _pin_autocommit_isolation(connection: Any, _record: Any) -> None:
-    """A statement outside BEGIN follows the server's default, which an operator may have raised."""
-    connection.cursor().execute("SET default_transaction_isolation = 'read committed'")
+def _set_up_session(connection: Any, _record: Any) -> None:
+    # A statement outside BEGIN follows the server's default isolation, which an operator may have raised.
+    # No transaction of ours waits for anything but the database, so an idle one belongs to a frozen process.
+    connection.cursor().execute(
+        "SET default_transaction_isolation = 'read committed'; SET idle_in_transaction_session_timeout = '60s'"
+    )
     connection.commit()
 
 

@@ -117,8 +117,9 @@ job = Table(
         name="ai_job_lifecycle_status_check",
     ),
     _paged_by_user(),
-    Index("ai_job_queued_idx", "queued_at", "id", postgresql_where=text("lifecycle_status = 'queued'")),
-    Index("ai_job_running_idx", "lease_expires_at", postgresql_where=text("lifecycle_status = 'running'")),
+    # Neither names lifecycle_status, or a guarded write by id could be planned as a scan of the backlog.
+    Index("ai_job_queued_idx", "queued_at", "id", postgresql_where=text("status = 'pending'")),
+    Index("ai_job_leased_idx", "lease_expires_at", postgresql_where=text("lease_expires_at IS NOT NULL")),
 )
 
 job_snapshot = Table(
@@ -145,7 +146,13 @@ outbox_event = Table(
     *outbox_columns(),
     _required("event_type"),
     _job_id(index=True),
+    _required("job_type"),
     _required("payload", JSONB),
+    Index(
+        "outbox_event_finished_idx",
+        "updated_at",
+        postgresql_where=text("status IN ('delivered', 'dead_letter')"),
+    ),
 )
 add_outbox_indexes(outbox_event, outbox_event.c.event_type)
 
@@ -232,9 +239,9 @@ usage_log = Table(
     _required("tier"),
     _required("provider"),
     _required("model"),
-    _required("prompt_key"),
     _required("prompt_version"),
     _required("outcome"),
+    Column("http_status", Integer),
     Column("prompt_tokens", BigInteger),
     Column("completion_tokens", BigInteger),
     Column("cached_tokens", BigInteger),

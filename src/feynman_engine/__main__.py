@@ -1,0 +1,3 @@
+from feynman_engine.cli import main
+
+main()

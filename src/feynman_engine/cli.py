@@ -1,0 +1,63 @@
+"""The `feynman-engine` command. It imports nothing heavy until it knows what to run."""
+
+import argparse
+import gc
+import sys
+from collections.abc import Sequence
+from functools import partial
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(
+        prog="feynman-engine", description="The reference engine. Its settings come from the environment."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, purpose, command in (
+        ("migrate", "create or update the database's tables", _migrate),
+        ("api", "serve HTTP", partial(_run, api=True, worker=False)),
+        ("worker", "run jobs and deliver events", partial(_run, api=False, worker=True)),
+        ("serve", "the API and a worker in one process", partial(_run, api=True, worker=True)),
+    ):
+        commands.add_parser(name, help=purpose, description=purpose).set_defaults(command=command)
+    arguments = parser.parse_args(argv)
+
+    gc.disable()  # importing makes no garbage worth a scan; the runtime turns it on again
+    from feynman_engine.settings import SettingsError
+
+    try:
+        arguments.command(arguments)
+    except SettingsError as error:
+        parser.exit(2, f"feynman-engine: wrong settings\n{error}\n")
+
+
+def _run(_arguments: argparse.Namespace, *, api: bool, worker: bool) -> None:
+    from feynman_engine.settings import Settings, load
+
+    settings = load(Settings)
+    import uvloop
+
+    from feynman_engine.logs import configure_logging
+    from feynman_engine.runtime import run
+
+    configure_logging(settings.log_level)
+    uvloop.run(run(settings, api=api, worker=worker))
+
+
+def _migrate(_arguments: argparse.Namespace) -> None:
+    import asyncio
+
+    import psycopg
+    from sqlalchemy.exc import DBAPIError
+
+    from feynman_engine.db.schema import migrate
+    from feynman_engine.evaluation.definitions import REGISTRY
+    from feynman_engine.jobs.queue import migrate_queue
+    from feynman_engine.settings import Settings, load
+
+    settings = load(Settings)
+    try:
+        migrate(settings.database_url.get_secret_value())
+        asyncio.run(migrate_queue(settings, REGISTRY))
+    except (DBAPIError, psycopg.Error) as error:
+        sys.exit(f"feynman-engine: cannot migrate: {getattr(error, 'orig', error)}")
+    print("The database is up to date.")
