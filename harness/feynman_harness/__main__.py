@@ -1,0 +1,3 @@
+from feynman_harness.cli import main
+
+main()

@@ -1,0 +1,39 @@
+"""All that a pack may use. docs/packs.md is its manual."""
+
+from feynman_harness.errors import Inconclusive, NotSupported, ServiceDied, StartError, WaitTimeout
+from feynman_harness.fakes.model import Call, Reply, ScriptedModel
+from feynman_harness.fakes.server import Gate
+from feynman_harness.fakes.sink import Answer, CallbackSink, Delivery, sign
+from feynman_harness.postgres.database import Database
+from feynman_harness.signoff.evidence import Evidence
+from feynman_harness.target.lab import Lab
+from feynman_harness.target.spec import Request, Rule
+from feynman_harness.target.stack import ServiceProcess, Stack
+from feynman_harness.verify.matrix import Row, clause, matrix, read_matrix
+
+__all__ = [
+    "Answer",
+    "Call",
+    "CallbackSink",
+    "Database",
+    "Delivery",
+    "Evidence",
+    "Gate",
+    "Inconclusive",
+    "Lab",
+    "NotSupported",
+    "Reply",
+    "Request",
+    "Row",
+    "Rule",
+    "ScriptedModel",
+    "ServiceDied",
+    "ServiceProcess",
+    "Stack",
+    "StartError",
+    "WaitTimeout",
+    "clause",
+    "matrix",
+    "read_matrix",
+    "sign",
+]

@@ -1,0 +1,1 @@
+"""The fixtures `sweep`, `race` and `shadow`, which any pack may use."""

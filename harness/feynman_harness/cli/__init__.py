@@ -1,0 +1,59 @@
+"""The `feynman` command. Each command imports what it needs as it runs, so that `--help` is quick."""
+
+import signal
+import sys
+from types import FrameType
+
+import typer
+
+from feynman_harness.cli import doctor, explain, init, replay, stability, up, verify
+from feynman_harness.errors import StartError, UsageError
+
+app = typer.Typer(
+    help="Prove a backend migration before it ships.\n\n"
+    "Exit status: 0 PASS or CONDITIONAL_PASS, 1 FAIL, 2 could not start, 3 INCONCLUSIVE.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    verify.verify,
+    verify.sweep,
+    verify.race,
+    stability.stability,
+    replay.replay,
+    explain.explain,
+    init.init,
+    doctor.doctor,
+    up.up,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    for number in ENDING_SIGNALS:
+        signal.signal(number, _unwind)
+    try:
+        app()
+    except (UsageError, StartError) as error:
+        from feynman_harness.masking import Secrets
+        from feynman_harness.signoff.text import printable
+
+        print(printable(Secrets().mask(f"feynman: {error}")), file=sys.stderr)
+        sys.exit(2)
+    except Exception:
+        # Python would exit with 1, which a gate reads as a verdict of FAIL.
+        sys.excepthook(*sys.exc_info())
+        sys.exit(2)
+
+
+ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def _unwind(number: int, _: FrameType | None) -> None:
+    """Leave through every exit stack, and let no second signal cut the clean-up short."""
+    for other in ENDING_SIGNALS:
+        signal.signal(other, lambda *_: None)
+    sys.exit(128 + number)

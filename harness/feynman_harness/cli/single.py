@@ -1,0 +1,23 @@
+"""A lab in this very process, for the commands that look at one running service."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from feynman_harness.postgres.cluster import open_server
+from feynman_harness.target.file import load_target
+from feynman_harness.target.lab import Lab
+from feynman_harness.target.pack import packs_of
+from feynman_harness.verify.catalogue import catalogue
+from feynman_harness.verify.packages import import_target_driver
+
+
+@contextmanager
+def open_lab(target_name: str, variant: str | None, postgres: str | None) -> Iterator[Lab]:
+    target = load_target(target_name)
+    packs = packs_of(target)
+    catalogue(target, packs)
+    driver = import_target_driver(target)
+    with open_server(postgres) as server:
+        lab = Lab(target, server, variant, packs=packs)
+        lab.token_source = getattr(driver, "token", None)
+        yield lab

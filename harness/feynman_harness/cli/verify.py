@@ -1,0 +1,32 @@
+"""`feynman verify`, and the two commands that run one part of it."""
+
+from collections.abc import Callable
+
+from feynman_harness.cli import options as o
+
+
+def _command(name: str, fixture: str | None, help_text: str) -> Callable[..., None]:
+    def run(
+        target: o.TargetName = o.DEFAULT_TARGET,
+        variant: o.Variant = None,
+        out: o.Out = o.DEFAULT_OUT,
+        postgres: o.Postgres = None,
+        clause: o.Clauses = None,
+        seed: o.Seed = 0,
+        workers: o.Workers = None,
+        since: o.Since = None,
+    ) -> None:
+        from feynman_harness.cli.checking import check
+        from feynman_harness.verify.job import Job, Selection
+
+        selection = Selection(fixture=fixture, clauses=clause or [])
+        job = Job(target=target, variant=variant, seed=seed, selection=selection)
+        check(name, job, out, postgres, workers=workers, since=since)
+
+    run.__name__, run.__doc__ = name, help_text
+    return run
+
+
+verify = _command("verify", None, "Check every clause and rule, with sweeps, races and shadow.")
+sweep = _command("sweep", "sweep", "Inject a fault at every database write of each operation.")
+race = _command("race", "race", "Force the interleavings of each pair of operations.")

@@ -1,0 +1,1 @@
+"""The two scripted parties: the model provider and the callback receiver."""

@@ -1,0 +1,122 @@
+"""The callback receiver: one queue with one consumer, which records before it replies and never sorts (D-04)."""
+
+import asyncio
+import hashlib
+import hmac
+import json
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from aiohttp import web
+
+from feynman_harness.fakes.server import FakeServer, Gate, Scripts, hang_up, matches
+
+TIMESTAMP_HEADER = "X-CS-Timestamp"
+SIGNATURE_HEADER = "X-CS-Signature"
+MAX_SKEW_SECONDS = 300
+
+
+def sign(secret: str, timestamp: str, body: bytes) -> str:
+    return hmac.new(secret.encode(), timestamp.encode() + b"." + body, hashlib.sha256).hexdigest()
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What the receiver does with one delivery: accept, fail (`status`), redirect, stall or hang up."""
+
+    status: int = 200
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: bytes = b"{}"
+    gate: Gate | None = None
+    takes_seconds: float = 0
+    """A slow receiver. To hold a delivery at a known point, use a gate."""
+    hang_up: bool = False
+
+
+@dataclass
+class Delivery:
+    method: str
+    path: str
+    headers: Mapping[str, str]
+    body: bytes
+    signature_is_valid: bool
+    arrived_at: float
+    """By time.monotonic()."""
+    answer: Answer = field(default_factory=Answer)
+    answered: bool = False
+    aborted: bool = False
+    """The sender hung up before the answer."""
+
+    @cached_property
+    def text(self) -> str:
+        return self.body.decode(errors="replace")
+
+    @cached_property
+    def json(self) -> Any:
+        """The parsed body, or None if it is not JSON."""
+        try:
+            return json.loads(self.body)
+        except ValueError:
+            return None
+
+
+DeliveryFilter = str | Callable[[Delivery], bool]
+
+
+class CallbackSink(FakeServer):
+    def __init__(self, secret: str) -> None:
+        self.secret = secret
+        self._scripts: Scripts[Delivery, Answer | Callable[[Delivery], Answer]] = Scripts()
+        self._deliveries: list[Delivery] = []
+
+    def script(self, when: DeliveryFilter, *answers: Answer | Callable[[Delivery], Answer]) -> None:
+        """Answer the deliveries that contain or satisfy `when`, in turn. All others get 200."""
+        self._scripts.add(when, answers)
+
+    def deliveries(self, when: DeliveryFilter = "") -> list[Delivery]:
+        """Every request, refused and repeated ones too, in raw order of arrival."""
+        return [delivery for delivery in list(self._deliveries) if matches(when, delivery)]
+
+    def take_deliveries(self) -> list[Delivery]:
+        """The deliveries so far, which are then forgotten, so that a long run does not grow."""
+        taken = list(self._deliveries)
+        del self._deliveries[: len(taken)]
+        return taken
+
+    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        # The event loop is the single consumer: nothing is awaited between a body's arrival and its record,
+        # and only the reply waits, so a stalled delivery holds up no other.
+        try:
+            delivery = self._record(request, await request.read())
+        except ConnectionError:
+            return web.Response(status=400)
+        answer = delivery.answer
+        try:
+            if answer.gate:
+                await answer.gate.opened()
+            if answer.takes_seconds:
+                await asyncio.sleep(answer.takes_seconds)
+        except asyncio.CancelledError:
+            delivery.aborted = True
+            raise
+        delivery.answered = True
+        if answer.hang_up:
+            return hang_up(request)
+        return web.Response(status=answer.status, headers=answer.headers, body=answer.body)
+
+    def _record(self, request: web.BaseRequest, body: bytes) -> Delivery:
+        valid = self._is_signed(request.headers, body)
+        delivery = Delivery(request.method, request.path_qs, request.headers, body, valid, time.monotonic())
+        if answer := self._scripts.next_answer(delivery):
+            delivery.answer = answer if isinstance(answer, Answer) else answer(delivery)
+        self._deliveries.append(delivery)
+        return delivery
+
+    def _is_signed(self, headers: Mapping[str, str], body: bytes) -> bool:
+        timestamp = headers.get(TIMESTAMP_HEADER, "")
+        if not timestamp.isdecimal() or abs(time.time() - float(timestamp)) > MAX_SKEW_SECONDS:
+            return False
+        return headers.get(SIGNATURE_HEADER) == sign(self.secret, timestamp, body)

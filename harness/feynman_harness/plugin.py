@@ -1,0 +1,176 @@
+"""The pytest plugin: `pytest -p feynman_harness.plugin --feynman-target FILE`.
+
+It has no entry point, so it stays out of every pytest run that does not ask for it.
+"""
+
+import os
+import signal
+import time
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+
+import pytest
+
+from feynman_harness.errors import NotSupported, UsageError
+from feynman_harness.signoff.evidence import Evidence
+from feynman_harness.target.lab import Lab
+from feynman_harness.target.stack import Stack
+from feynman_harness.verify import outcome, packages, selection
+from feynman_harness.verify.job import Event, Planned
+from feynman_harness.verify.session import SESSION, Session, clauses_of, key_of, repeat_of, session_of
+
+EVIDENCE = pytest.StashKey[Evidence]()
+STARTED = pytest.StashKey[float]()
+
+
+@pytest.fixture(scope="session")
+def lab(pytestconfig: pytest.Config) -> Iterator[Lab]:
+    """Launches services of a check's own."""
+    with session_of(pytestconfig).open_lab() as opened:
+        yield opened
+
+
+@pytest.fixture
+def stack(lab: Lab) -> Stack:
+    """The running service that ordinary clauses share."""
+    return lab.shared()
+
+
+@pytest.fixture
+def evidence(request: pytest.FixtureRequest) -> Evidence:
+    return _evidence_of(request.node)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("feynman")
+    group.addoption("--feynman-target", help="a target file, or `reference` (default: feynman.toml)")
+    group.addoption("--feynman-variant", help="the variant to judge")
+    group.addoption("--feynman-postgres", default=os.environ.get("FEYNMAN_POSTGRES"), help="a server's URL")
+    group.addoption("--feynman-seed", type=int, default=0, help="the seed of the first repeat")
+    group.addoption("--feynman-run", help="set by the feynman command")
+    parser.addini("feynman_target", "the default of --feynman-target")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "clause(*ids): the clauses that this item checks")
+    pytest.register_assert_rewrite(packages.BUILTIN_PACKAGE, *packages.installed_packages().values())
+    config.stash[SESSION] = Session(config)
+
+
+def pytest_collection(session: pytest.Session) -> None:
+    run = session_of(session.config)
+    if run.handover:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with _reporting_usage_errors(run):
+            run.load_drivers()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pycollect_makeitem(collector: pytest.Collector, name: str, obj: object) -> None:
+    if name.startswith("test") and ".suites." in getattr(obj, "__module__", ""):
+        run = session_of(collector.config)
+        with _reporting_usage_errors(run):
+            run.load_drivers()
+
+
+def pytest_exception_interact(node: pytest.Item | pytest.Collector, call: pytest.CallInfo[object]) -> None:
+    if call.when == "collect" and call.excinfo:
+        error = call.excinfo.value.__cause__ or call.excinfo.value
+        message = str(error) if isinstance(error, UsageError) else f"{type(error).__name__}: {error}"
+        session_of(node.config).emit(Event(usage_error=f"Cannot load the suite {node.name}: {message}"))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    run = session_of(config)
+    with _reporting_usage_errors(run):
+        kept = {item: selection.is_selected(item, run) for item in items}
+    config.hook.pytest_deselected(items=[item for item in items if not kept[item]])
+    items[:] = [item for item in items if kept[item]]
+    if run.handover:
+        items.sort(key=selection.slowest_first)
+        run.emit(
+            Event(plan=[Planned(item=key_of(i), repeat=repeat_of(i), clauses=clauses_of(i)) for i in items])
+        )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    item.stash[STARTED] = time.monotonic()
+    if lab := session_of(item.config).lab:
+        lab.failure_logs.clear()
+        lab.exchanges.clear()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    """A service that died under a check fails it, whatever else the check saw."""
+    lab = session_of(item.config).lab
+    if lab is None or not clauses_of(item):
+        return (yield)
+    already_dead = [stack for stack in lab.stacks if any(process.died for process in stack.processes)]
+    try:
+        yield
+    except Exception as error:
+        for stack in lab.stacks:
+            if stack not in already_dead:
+                stack.blame_death_for(error)
+        raise
+    for stack in lab.shared_stacks():
+        if stack not in already_dead:
+            stack.check_alive()
+    return None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    run = session_of(item.config)
+    clauses = clauses_of(item)
+    if not clauses:
+        return report
+    evidence = _evidence_of(item)
+    if call.excinfo:
+        log = run.lab.last_words() if run.lab else ""
+        outcome.record_exception(evidence, clauses, call.excinfo.value, report.longreprtext, log)
+        report.sections.append(("service log", run.secrets.mask(log)))
+    if isinstance(call.excinfo and call.excinfo.value, NotSupported):
+        report.outcome, report.longrepr = "skipped", (str(item.path), 0, evidence.result.checks[-1].detail)
+    elif call.when == "call" and report.passed:
+        _show_recorded_trouble(report, evidence, run)
+    if call.when == "teardown":
+        evidence.result.notes += run.lab.exchanges if run.lab else ()
+        seconds = time.monotonic() - item.stash[STARTED]
+        run.emit(Event(result=outcome.complete(evidence, clauses, seconds, run.secrets)))
+    return report
+
+
+def _show_recorded_trouble(report: pytest.TestReport, evidence: Evidence, run: Session) -> None:
+    """A plain pytest run has no report to read, so what an item recorded must decide its outcome too."""
+    checks = evidence.result.checks
+    lines = [f"{check.clause} {check.status}: {check.detail}" for check in checks if check.status != "passed"]
+    text = run.secrets.mask("\n".join([*lines, *(finding.detail for finding in evidence.result.findings)]))
+    if any(check.status in ("failed", "inconclusive") for check in checks):
+        report.outcome, report.longrepr = "failed", text
+    elif lines:
+        report.outcome, report.longrepr = "skipped", (report.fspath, 0, text)
+
+
+def _evidence_of(item: pytest.Item) -> Evidence:
+    if EVIDENCE not in item.stash:
+        run, repeat = session_of(item.config), repeat_of(item)
+        seed, focus = run.job.seed + repeat, run.job.selection.focus
+        item.stash[EVIDENCE] = Evidence(key_of(item), run.clauses, seed, repeat, focus)
+    return item.stash[EVIDENCE]
+
+
+@contextmanager
+def _reporting_usage_errors(run: Session) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        message = str(error) if isinstance(error, UsageError) else f"Cannot load a driver: {error!r}"
+        run.emit(Event(usage_error=message))
+        raise pytest.UsageError(message) from error

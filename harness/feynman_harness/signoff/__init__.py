@@ -1,0 +1,1 @@
+"""One result model, the verdict, and thin renderers."""

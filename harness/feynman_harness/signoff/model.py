@@ -1,0 +1,139 @@
+"""The result model. `report.json` is this, serialised; every other format is rendered from it."""
+
+from collections import Counter
+from datetime import date, datetime
+from typing import Annotated, Literal
+
+from pydantic import Field, JsonValue
+
+from feynman_harness.signoff.fault_records import RaceSearch, SweepGrid
+from feynman_harness.signoff.record import Record, Status, Verdict
+from feynman_harness.signoff.shadow_records import ShadowRun
+
+STATUSES: tuple[Status, ...] = ("passed", "failed", "inconclusive", "not_checked", "waived")
+
+Attachment = Annotated[SweepGrid | RaceSearch | ShadowRun, Field(discriminator="kind")]
+
+
+class Check(Record):
+    """One look at one clause: a matrix row, a test function, or one rule under one sweep."""
+
+    clause: str
+    name: str
+    status: Status
+    detail: str = ""
+    seconds: float = 0
+    repeat: int = 0
+    finding: str | None = None
+
+
+class Finding(Record):
+    id: str
+    clause: str
+    summary: str
+    detail: str = ""
+    log: str = ""
+    """The end of the service's log."""
+    replay: str = ""
+    item: str
+    """The pytest item that found it. With the seed and the focus, this is all that a replay needs."""
+    seed: int
+    focus: dict[str, JsonValue] = {}
+
+
+class ClauseResult(Record):
+    id: str
+    source: str
+    level: str
+    says: str
+    advice: str
+    ruling: str = ""
+    required: bool = True
+    status: Status
+    reason: str = ""
+    """Why it did not pass."""
+    checks: list[Check] = []
+
+
+class WaiverResult(Record):
+    clause: list[str]
+    owner: str
+    reason: str
+    expires: date
+    state: Literal["applied", "expired", "unused"]
+    waived: list[str] = []
+
+
+class Stability(Record):
+    clause: str
+    runs: int
+    failures: int
+    """Runs in which the clause failed or was inconclusive."""
+    seeds: list[int] = []
+
+
+class Change(Record):
+    clause: str
+    before: Status | None
+    after: Status | None
+
+
+class Comparison(Record):
+    """What changed since an earlier report."""
+
+    started: datetime
+    verdict: Verdict
+    commit: str | None = None
+    contract_changed: bool
+    changes: list[Change]
+
+
+class Subject(Record):
+    """What was tested."""
+
+    target: str
+    target_file: str
+    """As a replay needs it: an installed target's name, or an absolute path."""
+    variant: str | None = None
+    commit: str | None = None
+    harness_version: str
+    postgres_version: str = ""
+    packs: list[str] = []
+    contract_hash: str
+    seed: int
+    scope: str = ""
+    """Empty for a full verification; otherwise the part that ran."""
+    arguments: dict[str, JsonValue] = {}
+
+
+class Report(Record):
+    format: Literal[1] = 1
+    verdict: Verdict
+    reason: str
+    command: str
+    started: datetime
+    seconds: float
+    subject: Subject
+    clauses: list[ClauseResult]
+    findings: list[Finding] = []
+    waivers: list[WaiverResult] = []
+    problems: list[str] = []
+    """Faults of the run itself. Any one rules out a pass."""
+    blind_spots: list[str] = []
+    sweeps: list[SweepGrid] = []
+    races: list[RaceSearch] = []
+    shadows: list[ShadowRun] = []
+    stability: list[Stability] = []
+    since: Comparison | None = None
+
+    def counts(self) -> dict[Status, int]:
+        counted = Counter(clause.status for clause in self.clauses)
+        return {status: counted[status] for status in STATUSES}
+
+    def findings_of(self, clause: str) -> list[Finding]:
+        return [finding for finding in self.findings if finding.clause == clause]
+
+    def unresolved(self) -> list[ClauseResult]:
+        """The required clauses that stand in the way of a pass, worst first."""
+        blocking = [c for c in self.clauses if c.required and c.status not in ("passed", "waived")]
+        return sorted(blocking, key=lambda clause: STATUSES.index(clause.status))

@@ -1,0 +1,1 @@
+"""A target: its file, its packs, and the running stack around it."""

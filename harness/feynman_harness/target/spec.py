@@ -1,0 +1,189 @@
+"""The shape of a target file. docs/target-file.md describes each key."""
+
+from collections import Counter
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, PrivateAttr, model_validator
+
+from feynman_harness.documents import AnyCase, Document, Text
+from feynman_harness.errors import UsageError, suggest
+from feynman_harness.target import placeholders
+
+METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
+
+
+def _as_text(value: Any) -> Any:
+    return str(value).lower() if isinstance(value, bool | int | float) else value
+
+
+def _method(value: str) -> str:
+    if value.upper() not in METHODS:
+        raise ValueError(f"unknown method. {suggest(value, METHODS)}")
+    return value.upper()
+
+
+def _path(value: str) -> str:
+    if not value.startswith("/") or value.startswith("//"):
+        raise ValueError("must be a path that begins with one '/', without a host")
+    return value
+
+
+def _probe(value: str) -> str:
+    match value.split():
+        case [method, path] if path.startswith("/"):
+            return f"{_method(method)} {_path(path)}"
+    raise ValueError('must be a method and a path, such as "GET /health"')
+
+
+def _token_command(value: str) -> str:
+    return placeholders.check(value, (*placeholders.KNOWN, "user"))
+
+
+Template = Annotated[str, BeforeValidator(_as_text), AfterValidator(placeholders.check)]
+Command = Annotated[Text, AfterValidator(placeholders.check)]
+Probe = Annotated[Text, AfterValidator(_probe)]
+ClauseId = Annotated[Text, Field(pattern=r"^\w[\w.-]*$")]
+VariableName = Annotated[str, Field(pattern=r"^[^=\x00]+$")]
+
+
+class Variant(Document):
+    """Overrides of [service]. `env` and `roles` are merged; the other keys replace."""
+
+    setup: list[Command] = []
+    seed: list[Text] = []
+    start: list[Command] = Field(default=[], min_length=1)
+    roles: dict[str, Command] = {}
+    ready: Probe = "GET /"
+    env: dict[VariableName, Template] = {}
+
+
+class Service(Variant):
+    start: list[Command] = Field(min_length=1)
+    ready: Probe
+
+    def overlaid(self, variant: Variant) -> "Service":
+        changes = {key: getattr(variant, key) for key in variant.model_fields_set}
+        changes |= {"env": self.env | variant.env, "roles": self.roles | variant.roles}
+        return self.model_copy(update=changes)
+
+    def uses(self, placeholder: str) -> bool:
+        texts = (*self.setup, *self.start, *self.roles.values(), *self.env.values())
+        return any(placeholder in placeholders.names_in(text) for text in texts)
+
+
+class Auth(Document):
+    """How to get a user's token: sign an HS256 JWT with a secret, or run a command that prints one."""
+
+    jwt_secret: Template | None = None
+    claims: dict[str, JsonValue] = {}
+    command: Annotated[Text, AfterValidator(_token_command)] | None = None
+    header: Text = "Authorization"
+    prefix: str = "Bearer "
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if self.jwt_secret is not None and self.command is not None:
+            raise ValueError("set jwt_secret or command, not both")
+        return self
+
+
+class Request(Document):
+    method: Annotated[Text, AfterValidator(_method)] = "GET"
+    path: Annotated[Text, AfterValidator(_path)]
+    json_body: JsonValue = Field(default=None, alias="json")
+    body: str | None = None
+    headers: dict[str, Annotated[str, BeforeValidator(_as_text)]] = {}
+    user: Text | None = None
+    """Sent with this user's token, made as [auth] says."""
+
+    @model_validator(mode="after")
+    def _has_one_body(self) -> Self:
+        if self.json_body is not None and self.body is not None:
+            raise ValueError("set json or body, not both")
+        return self
+
+
+class Operation(Document):
+    name: Text
+    request: Request
+    given: list[Request] = []
+    """Requests that make the state which the operation needs. No fault is injected into them."""
+    until: Text | None = None
+
+
+class Rule(Document):
+    id: ClauseId
+    says: Text
+    never: Text
+    when: Annotated[Literal["always", "settled"], AnyCase] = "always"
+    advice: Text = "Make the writes that this rule ties together one transaction, or one guarded statement."
+
+
+class Race(Document):
+    operations: tuple[Text, Text]
+
+
+class ModelReply(Document):
+    when: str = ""
+    """Text that the prompt must contain. The first reply that matches is used."""
+    content: str | dict[str, JsonValue]
+
+
+class Waiver(Document):
+    clause: Annotated[
+        list[Text], BeforeValidator(lambda v: [v] if isinstance(v, str) else v), Field(min_length=1)
+    ]
+    """Ids, or patterns with `*`."""
+    owner: Text
+    reason: Text
+    expires: date
+
+
+class Target(Document):
+    name: Text
+    contracts: list[Text] = []
+    conventions: bool = False
+    driver: Text | None = None
+    requests_per_second: float | None = Field(default=None, gt=0)
+    patience_seconds: float = Field(default=60, gt=0, le=86400)
+    service: Service
+    variants: dict[str, Variant] = {}
+    auth: Auth = Auth()
+    operations: list[Operation] = []
+    races: list[Race] = []
+    rules: list[Rule] = []
+    relations: dict[str, Text] = {}
+    packs: dict[str, dict[str, JsonValue]] = {}
+    model_replies: list[ModelReply] = []
+    waivers: list[Waiver] = []
+
+    _path: Path = PrivateAttr()
+
+    @property
+    def path(self) -> Path:
+        return self._path
+
+    @property
+    def folder(self) -> Path:
+        return self._path.parent
+
+    def service_for(self, *variants: str | None) -> Service:
+        service = self.service
+        for name in filter(None, variants):
+            if name not in self.variants:
+                raise UsageError(f"{self.path} has no variant '{name}'. {suggest(name, self.variants)}")
+            service = service.overlaid(self.variants[name])
+        return service
+
+    @model_validator(mode="after")
+    def _names_agree(self) -> Self:
+        names = [operation.name for operation in self.operations]
+        for name, count in Counter(names).items():
+            if count > 1:
+                raise ValueError(f"operations: the name '{name}' is used {count} times")
+        for name in (name for race in self.races for name in race.operations):
+            if name not in names:
+                raise ValueError(f"races: there is no operation '{name}'. {suggest(name, names)}")
+        return self

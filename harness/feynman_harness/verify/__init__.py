@@ -1,0 +1,1 @@
+"""Running packs: the catalogue, the pytest plugin and the isolated runner."""

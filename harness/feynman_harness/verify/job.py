@@ -1,0 +1,57 @@
+"""What the runner and its pytest processes tell each other."""
+
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from feynman_harness.signoff.evidence import ItemResult
+from feynman_harness.signoff.record import Record
+
+
+class Selection(Record):
+    """Which items run. Empty means all."""
+
+    fixture: str | None = None
+    """Only the items that use this fixture: `sweep`, `race` or `shadow`."""
+    clauses: list[str] = []
+    item: str | None = None
+    focus: dict[str, JsonValue] = {}
+    replayed_clause: str | None = None
+    """A replay that does not get to judge this clause is inconclusive, never "fixed"."""
+
+
+class Job(Record):
+    target: str
+    variant: str | None = None
+    seed: int = 0
+    selection: Selection = Selection()
+    arguments: dict[str, JsonValue] = {}
+    """A command's own options, for the built-in suites. They are kept in the report for replays."""
+
+
+class Handover(Record):
+    """The file behind `--feynman-run`: the job, and the server and secrets that its processes share."""
+
+    job: Job
+    server_url: str
+    prefix: str
+    planted: dict[str, str]
+    scratch: Path
+
+    @property
+    def events(self) -> Path:
+        return self.scratch / "events.jsonl"
+
+
+class Planned(Record):
+    item: str
+    repeat: int
+    clauses: list[str]
+
+
+class Event(Record):
+    """One line of the events file. A planned item that never gets a result is inconclusive."""
+
+    plan: list[Planned] | None = None
+    result: ItemResult | None = None
+    usage_error: str | None = None

@@ -1,0 +1,58 @@
+"""Turning how a pytest item ended into checks and findings."""
+
+import httpx
+import pytest
+
+from feynman_harness.errors import Inconclusive, NotSupported, StartError, UsageError
+from feynman_harness.masking import Secrets
+from feynman_harness.signoff.evidence import Evidence, ItemResult
+from feynman_harness.signoff.text import printable, shorten
+
+# A replay needs these exactly as they are, and they hold only what the harness or a pack wrote.
+UNMASKED = frozenset({"id", "clause", "item", "finding", "status", "kind", "focus"})
+LONGEST_TEXT = 20_000
+
+
+def record_exception(
+    evidence: Evidence, clauses: list[str], error: BaseException, trace: str, log: str
+) -> None:
+    """Only a failed assertion fails a clause. Any other exception proves nothing, either way."""
+    message = str(error).strip()
+    for clause in clauses:
+        if isinstance(error, AssertionError | pytest.fail.Exception) and not isinstance(
+            error, pytest.xfail.Exception
+        ):
+            evidence.failed(clause, message.partition("\n")[0] or "An assertion failed", trace, log=log)
+        elif isinstance(error, NotSupported | pytest.skip.Exception):
+            evidence.record(clause, "not_checked", message)
+        elif isinstance(error, Inconclusive | StartError | UsageError):
+            evidence.inconclusive(clause, message)
+        elif isinstance(error, httpx.TransportError):
+            evidence.inconclusive(clause, f"The service did not answer a request: {error!r}\n\n{log}")
+        else:
+            evidence.inconclusive(
+                clause, f"The check broke: {type(error).__name__}: {message}\n\n{trace}\n{log}"
+            )
+    if isinstance(error, UsageError) or (isinstance(error, StartError) and error.fatal):
+        evidence.result.cannot_start = message
+
+
+def complete(evidence: Evidence, clauses: list[str], seconds: float, secrets: Secrets) -> ItemResult:
+    """The item's result, fit to be written: with a check for each of its clauses, and no secret."""
+    result = evidence.result
+    for clause in clauses:
+        if not any(check.clause == clause for check in result.checks):
+            evidence.passed(clause, "\n".join(result.notes))
+    for check in result.checks:
+        check.seconds = round(seconds / len(result.checks), 3)
+    return ItemResult.model_validate(_tidy(secrets.mask_within(result.model_dump(), UNMASKED)))
+
+
+def _tidy(value: object) -> object:
+    if isinstance(value, str):
+        return printable(shorten(value, LONGEST_TEXT))
+    if isinstance(value, list):
+        return [_tidy(item) for item in value]
+    if isinstance(value, dict):
+        return {printable(key): item if key == "focus" else _tidy(item) for key, item in value.items()}
+    return value

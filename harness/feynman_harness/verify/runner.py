@@ -1,0 +1,110 @@
+"""Running a target's suites in a pytest of their own, out of reach of the user's conftest, plugins and options."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO, Protocol
+
+from feynman_harness.errors import StartError
+from feynman_harness.masking import Secrets
+from feynman_harness.postgres.server import Server
+from feynman_harness.process import Process
+from feynman_harness.signoff.evidence import ItemResult
+from feynman_harness.target.pack import Pack
+from feynman_harness.verify.job import Event, Handover, Job, Planned
+from feynman_harness.verify.packages import package_name
+from feynman_harness.waiting import wait_for
+
+PYTEST_OPTIONS = (
+    "-c pytest.ini --noconftest --import-mode=importlib --strict-markers -q --tb=short"
+    " -p no:cacheprovider -p feynman_harness.plugin -p xdist.plugin -p pytest_repeat"
+)
+# Everything passed, something failed, nothing was selected.
+ORDINARY_EXITS = (0, 1, 5)
+
+
+class Watcher(Protocol):
+    def planned(self, total: int) -> None: ...
+    def finished(self, result: ItemResult) -> None: ...
+
+
+@dataclass
+class Results:
+    plan: list[Planned] | None = None
+    items: list[ItemResult] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+def run_suites(
+    job: Job,
+    packs: Sequence[Pack],
+    server: Server,
+    secrets: Secrets,
+    watcher: Watcher,
+    workers: int,
+    count: int,
+) -> Results:
+    with ExitStack() as teardown:
+        scratch = Path(teardown.enter_context(tempfile.TemporaryDirectory(prefix="feynman-run-")))
+        handover = Handover(
+            job=job, server_url=server.url, prefix=server.prefix, planted=secrets.planted, scratch=scratch
+        )
+        handover.events.touch()
+        events = teardown.enter_context(handover.events.open("rb"))
+        pytest = _start_pytest(handover, packs, workers, count)
+        # Asked first, so that its workers stop their services before the scratch folder goes.
+        teardown.callback(pytest.stop, 10)
+        results = Results()
+        for event in _follow(events, lambda: pytest.exit_status is not None):
+            _take(event, results, watcher)
+        if results.plan is None or pytest.exit_status not in ORDINARY_EXITS:
+            results.problems.append(secrets.mask(pytest.describe()))
+        return results
+
+
+def _start_pytest(handover: Handover, packs: Sequence[Pack], workers: int, count: int) -> Process:
+    scratch = handover.scratch
+    (scratch / "pytest.ini").write_text("[pytest]\n")
+    (scratch / "run.json").write_text(handover.model_dump_json(), encoding="utf-8")
+    for pack in packs:
+        for suite in pack.suites:
+            binding = f"from {package_name(pack)}.suites.{suite} import *\n"
+            (scratch / f"test_{pack.name}__{suite}.py").write_text(binding, encoding="utf-8")
+    options = [*PYTEST_OPTIONS.split(), "--feynman-run=run.json", f"--count={count}", "--basetemp=tmp"]
+    if workers > 1:
+        # A worker that crashes is not replaced and its item is not run again: that would hide a flake.
+        options += [f"-n{workers}", "--dist=loadgroup", "--no-loadscope-reorder", "--max-worker-restart=0"]
+    env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+    env.pop("PYTHONOPTIMIZE", None)  # it would strip the assertions out of the drivers
+    env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    return Process(
+        "pytest", [sys.executable, "-m", "pytest", *options], scratch / "pytest.log", env=env, cwd=scratch
+    )
+
+
+def _follow(events: BinaryIO, has_ended: Callable[[], bool]) -> Iterator[Event]:
+    unfinished_line = b""
+    while True:
+        ended = has_ended()
+        *lines, unfinished_line = (unfinished_line + events.read()).split(b"\n")
+        yield from map(Event.model_validate_json, lines)
+        if ended:
+            return
+        wait_for(
+            lambda: has_ended() or os.fstat(events.fileno()).st_size > events.tell(), "pytest", float("inf")
+        )
+
+
+def _take(event: Event, results: Results, watcher: Watcher) -> None:
+    if refusal := event.usage_error or (event.result and event.result.cannot_start):
+        raise StartError(refusal)
+    if event.plan is not None and results.plan is None:
+        results.plan = event.plan
+        watcher.planned(len(event.plan))
+    if event.result:
+        results.items.append(event.result)
+        watcher.finished(event.result)

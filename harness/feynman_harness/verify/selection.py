@@ -1,0 +1,46 @@
+"""Which of the collected items run, and in what order."""
+
+import pytest
+
+from feynman_harness.errors import UsageError, suggest
+from feynman_harness.signoff.verdict import matches_any
+from feynman_harness.verify.catalogue import is_required
+from feynman_harness.verify.session import Session, clauses_of, key_of
+
+SLOW_FIXTURES = ("sweep", "race", "shadow")
+
+
+def is_selected(item: pytest.Item, session: Session) -> bool:
+    marked = clauses_of(item)
+    if not marked:
+        if session.handover and not _has_no_rows(item):
+            raise UsageError(f"{key_of(item)} checks no clause, so its result would be lost. Add @clause(…).")
+        return not session.handover
+    for clause in marked:
+        if clause not in session.clauses:
+            raise UsageError(
+                f"{key_of(item)} names an unknown clause '{clause}'. {suggest(clause, session.clauses)}"
+            )
+    required = [clause for clause in marked if is_required(session.clauses[clause], session.target)]
+    selection = session.job.selection
+    return (
+        any(matches_any(clause, selection.clauses or ["*"]) for clause in required)
+        and not _has_no_rows(item)
+        and selection.fixture in (None, *_fixtures(item))
+        and selection.item in (None, key_of(item))
+    )
+
+
+def slowest_first(item: pytest.Item) -> int:
+    """A long item that starts last leaves the other workers idle."""
+    fixtures = _fixtures(item)
+    return next((rank for rank, name in enumerate(SLOW_FIXTURES) if name in fixtures), len(SLOW_FIXTURES))
+
+
+def _fixtures(item: pytest.Item) -> list[str]:
+    return getattr(item, "fixturenames", [])
+
+
+def _has_no_rows(item: pytest.Item) -> bool:
+    """pytest stands one skipped item in for an empty list of parameters, as for a target with no operations."""
+    return any("empty parameter set" in mark.kwargs.get("reason", "") for mark in item.iter_markers("skip"))

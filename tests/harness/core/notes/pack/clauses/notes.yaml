@@ -1,0 +1,3 @@
+- {id: N-1, source: Notes §1, level: frozen, says: A note is stored., advice: Store it.}
+- {id: N-2, source: Notes §2, level: safety, says: A blank note is refused., advice: Refuse it.}
+- {id: N-3, source: Notes §3, level: convention, says: Ids start at 100., advice: Start at 100.}

@@ -1,0 +1,2 @@
+- {id: word, clause: N-1, text: hello, status: 201}
+- {id: blank, clause: N-2, text: "", status: 400}
