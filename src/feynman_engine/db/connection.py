@@ -79,7 +79,8 @@ def _set_up_session(connection: Any, _record: Any) -> None:
     # A statement outside BEGIN follows the server's default isolation, which an operator may have raised.
     # No transaction of ours waits for anything but the database, so an idle one belongs to a frozen process.
     connection.cursor().execute(
-        "SET default_transaction_isolation = 'read committed'; SET idle_in_transaction_session_timeout = '60s'"
+        "SET default_transaction_isolation = 'read committed';"
+        " SET idle_in_transaction_session_timeout = '60s'"
     )
     connection.commit()
 

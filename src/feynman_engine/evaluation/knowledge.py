@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import bindparam, func, literal_column, select, text
+from sqlalchemy import bindparam, func, select, text
 from sqlalchemy.dialects.postgresql import JSONB, aggregate_order_by
 
 from feynman_engine.db.connection import Database, Record
@@ -15,7 +15,7 @@ from feynman_engine.text import WHITESPACE, trim
 _item, _material = knowledge_item.c, reference_material.c
 
 _summary = func.jsonb_build_object(
-    *(part for name in ("id", "title", "summary") for part in (literal_column(f"'{name}'"), _material[name]))
+    text("'id'"), _material.id, text("'title'"), _material.title, text("'summary'"), _material.summary
 )
 _SUMMARIES = (
     select(

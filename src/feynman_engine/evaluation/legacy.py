@@ -14,13 +14,13 @@ from sqlalchemy.dialects.postgresql import insert
 
 from feynman_engine.db.connection import Database
 from feynman_engine.db.ids import new_id
-from feynman_engine.db.tables import analysis_result, focus_item
+from feynman_engine.db.tables import analysis_result, focus_item, review_card
 from feynman_engine.evaluation.definitions import LEGACY, UNKNOWN_BASE
 from feynman_engine.evaluation.executor import as_job_failure
 from feynman_engine.evaluation.output import Output
 from feynman_engine.evaluation.products import NEW_FOCUS_ITEM, completion_event, result_columns
 from feynman_engine.evaluation.prompts import evaluation_prompt
-from feynman_engine.evaluation.review_cards import INSERT_CARD, write_cards
+from feynman_engine.evaluation.review_cards import write_cards
 from feynman_engine.evaluation.validation import validate_legacy_evaluation
 from feynman_engine.jobs.definition import Attempt, JobFailure
 from feynman_engine.jobs.store import hold_if_running, succeed_if_running
@@ -30,6 +30,7 @@ log = structlog.get_logger()
 
 _INSERT_RESULT = insert(analysis_result).on_conflict_do_nothing(index_elements=[analysis_result.c.job_id])
 _INSERT_FOCUS_ITEM = focus_item.insert().values(**NEW_FOCUS_ITEM, knowledge_base_id=UNKNOWN_BASE)
+_INSERT_CARD = review_card.insert()
 
 
 class LegacyEvaluation:
@@ -82,7 +83,7 @@ class LegacyEvaluation:
     async def _make_cards(self, event: Mapping[str, Any]) -> None:
         with _swallowed("review_cards_lost"):
             for card in await write_cards(self._gateway, event):
-                await self._db.execute(INSERT_CARD, card)
+                await self._db.execute(_INSERT_CARD, card)
 
 
 @contextmanager

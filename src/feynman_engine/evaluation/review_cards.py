@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import bindparam, exists, select
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import bindparam, exists, select, text
+from sqlalchemy.dialects.postgresql import JSONB
 
 from feynman_engine.db.connection import Database, persevere
 from feynman_engine.db.ids import new_id
-from feynman_engine.db.tables import job, review_card, review_card_receipt
+from feynman_engine.db.tables import review_card_receipt
 from feynman_engine.evaluation.executor import as_job_failure
 from feynman_engine.evaluation.prompts import CURRENT_VERSION, cards_prompt
 from feynman_engine.evaluation.validation import validate_cards
@@ -18,17 +18,35 @@ from feynman_engine.outbox.policy import Event, Outcome
 
 CARD_ATTEMPTS = 3
 
-INSERT_CARD = review_card.insert().values(
-    status="active", interval_days=1, ease_factor=2.5, repetition_count=0, lapse_count=0, schedule_state="new"
+_NEW_CARD = {
+    "status": "active",
+    "interval_days": 1,
+    "ease_factor": 2.5,
+    "repetition_count": 0,
+    "lapse_count": 0,
+    "schedule_state": "new",
+}
+
+_HAS_RECEIPT = select(exists().where(review_card_receipt.c.job_id == bindparam("job_id")))
+# One statement, so the receipt and the cards commit together. Without a new receipt the join is empty.
+_STORE_ONCE = text("""
+WITH receipt AS (
+    INSERT INTO review_card_receipt (job_id) VALUES (:job_id) ON CONFLICT DO NOTHING RETURNING job_id
 )
-_AWAITING_CARDS = select(job.c.target_id).where(
-    job.c.id == bindparam("job_id"), ~exists().where(review_card_receipt.c.job_id == job.c.id)
+INSERT INTO review_card (
+    id, user_id, knowledge_item_id, front_text, back_text, difficulty,
+    status, interval_days, ease_factor, repetition_count, lapse_count, schedule_state
 )
-_TAKE_RECEIPT = insert(review_card_receipt).on_conflict_do_nothing().returning(review_card_receipt.c.job_id)
+SELECT card.id, card.user_id, job.target_id, front_text, back_text, difficulty,
+    card.status, interval_days, ease_factor, repetition_count, lapse_count, schedule_state
+FROM receipt
+JOIN ai_job AS job ON job.id = receipt.job_id
+CROSS JOIN jsonb_populate_recordset(NULL::review_card, :cards) AS card
+""").bindparams(bindparam("cards", type_=JSONB))
 
 
 async def write_cards(gateway: Gateway, event: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """Rows for INSERT_CARD. Raises JobFailure."""
+    """Rows of review_card, not yet stored. Raises JobFailure."""
     analysis = event["analysis"]
     strengths, weaknesses = analysis["strengths"], analysis["weaknesses"]
     if not strengths and not weaknesses:
@@ -46,6 +64,7 @@ async def write_cards(gateway: Gateway, event: Mapping[str, Any]) -> list[dict[s
         cards = validate_cards(reply, count)
     return [
         {
+            **_NEW_CARD,
             "id": new_id(),
             "user_id": event["userId"],
             "front_text": card["frontText"],
@@ -66,19 +85,12 @@ class CardSubscriber:
 
     async def handle(self, events: Sequence[Event]) -> Outcome | None:
         [event] = events
-        awaiting = (await self._db.execute(_AWAITING_CARDS, {"job_id": event.job_id})).first()
-        if awaiting is None:
-            return None
+        values = {"job_id": event.job_id}
+        if event.attempt_count > 1 and (await self._db.execute(_HAS_RECEIPT, values)).scalar():
+            return None  # only saves a model call
         try:
-            cards = await write_cards(self._gateway, event.payload)
+            values["cards"] = await write_cards(self._gateway, event.payload)
         except JobFailure as failure:
             return Outcome(f"{failure.code}: {failure}", permanent=not failure.retryable)
-        rows = [{**card, "knowledge_item_id": awaiting.target_id} for card in cards]
-        await persevere(lambda: self._store_once(event.job_id, rows), self._patience)
+        await persevere(lambda: self._db.execute(_STORE_ONCE, values), self._patience)
         return None
-
-    async def _store_once(self, job_id: str, cards: Sequence[Mapping[str, Any]]) -> None:
-        async with self._db.transaction() as tx:
-            is_first = await tx.scalar(_TAKE_RECEIPT, {"job_id": job_id})
-            if is_first and cards:
-                await tx.execute(INSERT_CARD, cards)

@@ -34,5 +34,5 @@ def build_snapshot(submission: Submission, item: "Record | None") -> dict[str, A
 
 
 def content_hash(snapshot: Mapping[str, Any]) -> str:
-    """SHA-256, in hex, of the canonical text of §3.4. `createdAt` is left out, so equal input hashes equal."""
+    """Hex SHA-256 of the canonical text of §3.4. `createdAt` is left out, so equal input hashes equal."""
     return canonical_hash({name: value for name, value in snapshot.items() if name != "createdAt"})

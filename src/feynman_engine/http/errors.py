@@ -45,4 +45,4 @@ def _describe(problem: Mapping[str, Any]) -> str:
         return f"body: not valid JSON at character {path[0]}"
     if not path:
         return f"{place}: must be a JSON object, sent as application/json"
-    return ".".join(map(str, path)) + ": " + problem["msg"].removeprefix("Value error, ")
+    return f"{'.'.join(map(str, path))}: {problem['msg'].removeprefix('Value error, ')}"

@@ -51,9 +51,9 @@ class Health(BaseModel):
 
 
 class _Backlog(Collector):
-    """The whole installation's figures, so every process reports the same. Absent while they cannot be read."""
+    """The whole installation's figures: the same from every process, and absent while unreadable."""
 
-    def __init__(self, figures: dict[tuple[str, str], Any] | None) -> None:
+    def __init__(self, figures: dict[tuple[str, ...], Any] | None) -> None:
         self._figures = figures
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
@@ -96,7 +96,7 @@ def add_operations_routes(routes: APIRouter, db: Database, queue: JobQueue | Non
         figures = None
         try:
             async with asyncio.timeout(_PROBE_SECONDS):
-                figures = {(source, key): rest for source, key, *rest in await db.execute(_BACKLOG)}
+                figures = {tuple(row)[:2]: tuple(row)[2:] for row in await db.execute(_BACKLOG)}
         except Exception as error:
             log.warning("backlog_not_measured", exc_info=error)
         return Response(

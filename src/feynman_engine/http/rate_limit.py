@@ -2,10 +2,11 @@
 
 import math
 import time
+from collections import OrderedDict, deque
 
 import structlog
 from limits import parse
-from limits.aio.storage import MemoryStorage, RedisStorage
+from limits.aio.storage import RedisStorage
 from limits.aio.strategies import MovingWindowRateLimiter
 from limits.errors import StorageError
 from starlette.exceptions import HTTPException
@@ -15,35 +16,59 @@ log = structlog.get_logger()
 _REDIS_SECONDS = 2
 
 
+class LocalWindow:
+    """Constant work for a hit. The memory storage of `limits` visits every key, on a thread, after each."""
+
+    def __init__(self, amount: int, seconds: float) -> None:
+        self._amount = amount
+        self._seconds = seconds
+        self.hits: OrderedDict[str, deque[float]] = OrderedDict()  # the longest idle key first
+
+    def hit(self, key: str, now: float) -> float | None:
+        """None if the hit is allowed and counted, or else the seconds until one will be."""
+        while self.hits and next(iter(self.hits.values()))[-1] <= now - self._seconds:
+            self.hits.popitem(last=False)
+        recent = self.hits.setdefault(key, deque(maxlen=self._amount))
+        if len(recent) == self._amount and recent[0] > now - self._seconds:
+            return recent[0] + self._seconds - now
+        recent.append(now)
+        self.hits.move_to_end(key)
+        return None
+
+
 class RateLimit:
     def __init__(self, name: str, rate: str, redis_url: str | None) -> None:
         self._name = name
         self._rate = parse(rate)
-        self._local = self._shared = MovingWindowRateLimiter(MemoryStorage())
+        self._local = LocalWindow(self._rate.amount, self._rate.get_expiry())
+        self._shared = None
         if redis_url:
             from feynman_engine.db.redis import redis_client
 
-            pool = redis_client(redis_url, _REDIS_SECONDS).connection_pool
             storage = RedisStorage(
                 f"async+{redis_url}",
                 implementation="redispy",
                 wrap_exceptions=True,
-                connection_pool=pool,  # type: ignore[arg-type]
+                connection_pool=redis_client(redis_url, _REDIS_SECONDS).connection_pool,  # type: ignore[arg-type]
             )
             self._shared = MovingWindowRateLimiter(storage)
 
     async def spend(self, key: str) -> None:
-        """Raises a 429. While Redis is down, each process counts by itself."""
-        try:
-            await self._spend(self._shared, key)
-        except StorageError as error:
-            log.warning("rate_limit_not_shared", exc_info=error)
-            await self._spend(self._local, key)
+        """Raises a 429."""
+        if (wait := await self._hit(key)) is not None:
+            seconds = max(1, math.ceil(wait))
+            message = f"The limit is {self._rate}; try again in {seconds} s"
+            raise HTTPException(429, message, {"Retry-After": str(seconds)})
 
-    async def _spend(self, limiter: MovingWindowRateLimiter, key: str) -> None:
-        if not await limiter.hit(self._rate, self._name, key):
-            window = await limiter.get_window_stats(self._rate, self._name, key)
-            wait = max(1, math.ceil(window.reset_time - time.time()))
-            raise HTTPException(
-                429, f"The limit is {self._rate}; try again in {wait} s", {"Retry-After": str(wait)}
-            )
+    async def _hit(self, key: str) -> float | None:
+        """While Redis is down, each process counts by itself."""
+        if self._shared:
+            try:
+                if await self._shared.hit(self._rate, self._name, key):
+                    return None
+                return (
+                    await self._shared.get_window_stats(self._rate, self._name, key)
+                ).reset_time - time.time()
+            except StorageError as error:
+                log.warning("rate_limit_not_shared", exc_info=error)
+        return self._local.hit(key, time.monotonic())

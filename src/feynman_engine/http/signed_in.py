@@ -16,7 +16,7 @@ SECURITY_SCHEMES = {"bearer": {"type": "http", "scheme": "bearer", "bearerFormat
 
 
 def signed_in_router(secret: str) -> APIRouter:
-    """A dependency would not do: FastAPI parses the body first, so a stranger could get a 400, or cost us a parse."""
+    """The token is checked before the body is read. A FastAPI dependency would run only after the parse."""
 
     class SignedInRoute(APIRoute):
         def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:

@@ -7,7 +7,7 @@ sent again under the same id, and no learner's text lingers in the queue.
 import asyncio
 import itertools
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -23,6 +23,7 @@ log = structlog.get_logger()
 _BULK_FROM = (
     20  # on PostgreSQL a bulk add creates two temporary tables, which costs about as many single adds
 )
+_LAST_FETCH_SECONDS = 1
 _REDIS_SOCKET_SECONDS = 15  # longer than BullMQ's longest blocking read
 
 
@@ -40,7 +41,7 @@ class Message:
 
     @property
     def id(self) -> str:
-        """One id for each stay in `queued`, so that the message of the last attempt cannot swallow this one."""
+        """New for each stay in `queued`, or the last attempt's message could swallow this one."""
         return f"{self.job_id}-{self.fence}"
 
     def entry(self) -> dict[str, Any]:
@@ -122,21 +123,20 @@ class Consumer:
         self._slots = asyncio.Semaphore(concurrency)
         self._tokens = (f"{self._worker.id}:{number}" for number in itertools.count())
         self._saw_foreign = False
+        self._fetch: asyncio.Task[None] | None = None
         self.in_flight: set[asyncio.Task[None]] = set()
 
     async def take_one(self) -> None:
         """Wait for a free slot and a message, and start its job."""
         await self._slots.acquire()
-        message = None
-        try:
-            message = await self._worker.getNextJob(next(self._tokens))
-        finally:
-            if message is None:
-                self._slots.release()
-        if message is not None:
-            task = asyncio.create_task(self._worker.processJob(message, message.token))
-            self.in_flight.add(task)
-            task.add_done_callback(self._finish)
+        self._fetch = asyncio.create_task(self._fetch_and_start())
+        await asyncio.shield(self._fetch)  # cut short, it could leave a message locked by nobody
+
+    async def stop_taking(self) -> None:
+        await self._worker.pause(do_not_wait_active=True)
+        if self._fetch:
+            with suppress(Exception):
+                await asyncio.wait_for(self._fetch, _LAST_FETCH_SECONDS)
 
     async def release_stalled(self) -> None:
         """Free the messages of dead consumers. BullMQ's check always writes, so look before running it."""
@@ -149,6 +149,19 @@ class Consumer:
         for task in self.in_flight:
             task.cancel()
         await self._worker.close(force=True)
+
+    async def _fetch_and_start(self) -> None:
+        message = None
+        try:
+            if not self._worker.paused:
+                message = await self._worker.getNextJob(next(self._tokens))
+        finally:
+            if message is None:
+                self._slots.release()
+        if message is not None:
+            task = asyncio.create_task(self._worker.processJob(message, message.token))
+            self.in_flight.add(task)
+            task.add_done_callback(self._finish)
 
     def _finish(self, task: asyncio.Task[None]) -> None:
         self.in_flight.discard(task)

@@ -11,6 +11,7 @@ from feynman_engine.jobs.creation import ENQUEUE_EVENT
 from feynman_engine.jobs.definition import Attempt, JobFailure, Registry
 from feynman_engine.jobs.queue import JobQueue, Message
 from feynman_engine.jobs.runner import Runner
+from feynman_engine.jobs.states import State
 from feynman_engine.jobs.store import ATTEMPT_COLUMNS
 from feynman_engine.metrics import RESCUES
 from feynman_engine.outbox.columns import FINISHED
@@ -22,6 +23,7 @@ _PAGE = 100
 _EXPIRED = (
     select(*ATTEMPT_COLUMNS)
     .where(
+        job.c.lifecycle_status == State.RUNNING.value,
         job.c.lease_expires_at < func.now(),
         job.c.job_type == any_(bindparam("job_types", type_=ARRAY(Text))),
         # A starved process is late with its heartbeat, but knows that its own jobs are alive.
@@ -36,7 +38,7 @@ _UNDISPATCHED = exists().where(
     outbox_event.c.status.not_in(FINISHED),
 )
 _OVERDUE = (
-    select(job.c.id, job.c.job_type, job.c.fence, job.c.queued_at, _UNDISPATCHED.label("undispatched"))
+    select(job.c.id, job.c.fence, job.c.queued_at, _UNDISPATCHED.label("undispatched"))
     .where(
         text("status = 'pending'"),
         job.c.job_type == bindparam("job_type"),
@@ -47,8 +49,8 @@ _OVERDUE = (
     .order_by(job.c.queued_at, job.c.id)
     .limit(_PAGE)
 )
-_PAYLOADS = select(job.c.id, job.c.job_type, job.c.fence, job.c.queue_payload).where(
-    job.c.id == any_(bindparam("jobs", type_=ARRAY(Text))), job.c.lifecycle_status == "queued"
+_PAYLOADS = select(job.c.id, job.c.fence, job.c.queue_payload).where(
+    job.c.id == any_(bindparam("jobs", type_=ARRAY(Text))), job.c.lifecycle_status == State.QUEUED.value
 )
 
 
@@ -72,7 +74,7 @@ class Rescuer:
 
     async def _requeue_expired(self) -> int:
         values = {"job_types": self._job_types, "own_jobs": self._runner.job_ids}
-        expired = [Attempt(*row) for row in await self._db.execute(_EXPIRED, values)]
+        expired = [Attempt(**row._asdict()) for row in await self._db.execute(_EXPIRED, values)]
         for attempt in expired:
             failure = JobFailure("lease_expired", "The worker stopped before it finished the job")
             outcome = await self._runner.settle_failure(attempt, failure, at_once=True)
@@ -96,7 +98,10 @@ class Rescuer:
             ]
             if not lost:
                 return
-            messages = [Message(*row) for row in await self._db.execute(_PAYLOADS, {"jobs": lost})]
+            messages = [
+                Message(row.id, job_type, row.fence, row.queue_payload)
+                for row in await self._db.execute(_PAYLOADS, {"jobs": lost})
+            ]
             await self._queue.send(messages)
             for message in messages:
                 RESCUES.labels("lost_by_queue").inc()

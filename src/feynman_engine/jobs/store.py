@@ -47,7 +47,10 @@ _LOCK = (
     .where(_THIS_JOB, job.c.lifecycle_status == State.QUEUED.value)
     .returning(
         *ATTEMPT_COLUMNS,
-        select(job_snapshot.c.content).where(job_snapshot.c.job_id == bindparam("job")).scalar_subquery(),
+        select(job_snapshot.c.content)
+        .where(job_snapshot.c.job_id == bindparam("job"))
+        .scalar_subquery()
+        .label("snapshot"),
     )
 )
 _HOLD = select(job.c.id).where(_HELD).with_for_update(key_share=True)
@@ -85,7 +88,7 @@ _RENEW = job.update().where(among(job.c.id, _unlocked.correlate(None))).values(l
 async def lock_if_queued(db: Database, job_id: str, lease_seconds: float) -> Attempt | None:
     """Attempts are counted here, so a job that kills its worker still runs out of them."""
     row = (await db.execute(_LOCK, {"job": job_id, "wait": timedelta(seconds=lease_seconds)})).first()
-    return None if row is None else Attempt(*row)
+    return None if row is None else Attempt(**row._asdict())
 
 
 async def hold_if_running(connection: AsyncConnection, attempt: Attempt) -> bool:
@@ -123,7 +126,7 @@ async def cancel_if_unfinished(db: Database, job_id: str) -> bool:
 async def retry_if_failed(db: Database, job_id: str) -> Attempt | None:
     """The same job with fresh attempts (E17). A cancelled job counts as failed, as in M-AI-05 §8.2."""
     row = (await db.execute(_RETRY, {"job": job_id})).first()
-    return None if row is None else Attempt(*row)
+    return None if row is None else Attempt(**row._asdict())
 
 
 async def no_longer_held(db: Database, attempts: Collection[Attempt]) -> list[Attempt]:

@@ -50,6 +50,7 @@ async def working(
 
 
 async def _drain(consumers: list[Consumer], runner: Runner, grace_seconds: float) -> None:
+    await asyncio.gather(*(consumer.stop_taking() for consumer in consumers))
     if jobs := {task for consumer in consumers for task in consumer.in_flight}:
         await asyncio.wait(jobs, timeout=grace_seconds)
         runner.abort_all()
