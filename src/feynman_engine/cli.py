@@ -5,6 +5,7 @@ import gc
 import sys
 from collections.abc import Sequence
 from functools import partial
+from uuid import UUID
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -19,6 +20,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         ("serve", "the API and a worker in one process", partial(_run, api=True, worker=True)),
     ):
         commands.add_parser(name, help=purpose, description=purpose).set_defaults(command=command)
+    purpose = "list or replay the callbacks that ran out of attempts"
+    _add_dead_letter_actions(commands.add_parser("dead-letters", help=purpose, description=purpose))
     arguments = parser.parse_args(argv)
 
     gc.disable()  # importing makes no garbage worth a scan; the runtime turns it on again
@@ -61,3 +64,31 @@ def _migrate(_arguments: argparse.Namespace) -> None:
     except (DBAPIError, psycopg.Error) as error:
         sys.exit(f"feynman-engine: cannot migrate: {getattr(error, 'orig', error)}")
     print("The database is up to date.")
+
+
+def _add_dead_letter_actions(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(command=_dead_letters)
+    actions = parser.add_subparsers(required=True, dest="action")
+    listing = actions.add_parser("list", help="one JSON object a line, oldest first")
+    listing.add_argument("--platform", help="only this platform's")
+    replay = actions.add_parser("replay", help="queue them again, at the tail of their conversations")
+    which = replay.add_mutually_exclusive_group(required=True)
+    which.add_argument("event_ids", nargs="*", type=UUID, default=[], metavar="EVENT_ID")
+    which.add_argument("--platform", help="all of this platform's")
+
+
+def _dead_letters(arguments: argparse.Namespace) -> None:
+    import asyncio
+
+    from sqlalchemy.exc import DBAPIError
+
+    from feynman_engine.callbacks.commands import run_action
+    from feynman_engine.settings import Settings, load
+
+    gc.enable()
+    url = load(Settings).database_url.get_secret_value()
+    try:
+        done = asyncio.run(run_action(url, arguments))
+    except DBAPIError as error:
+        sys.exit(f"feynman-engine: cannot {arguments.action} dead letters: {error.orig}")
+    sys.exit(0 if done else 1)

@@ -14,6 +14,7 @@ from typing import Any
 
 import structlog
 
+from feynman_engine.callbacks.settings import CallbackSettings, load_callback_settings
 from feynman_engine.db.connection import Database
 from feynman_engine.evaluation.definitions import REGISTRY
 from feynman_engine.jobs.queue import JobQueue
@@ -33,12 +34,13 @@ async def run(settings: Settings, *, api: bool, worker: bool) -> None:
         asyncio.get_running_loop().add_signal_handler(
             number, _stop, stopping, settings.shutdown_grace_seconds
         )
+    callbacks = load_callback_settings()
     db = Database(settings.database_url.get_secret_value(), settings.database_pool_size)
     queue = JobQueue(settings, REGISTRY)
     try:
         services = [
-            *(_api_services(db, queue, settings) if api else ()),
-            *(_worker_services(db, queue, settings) if worker else ()),
+            *(_api_services(db, queue, settings, callbacks) if api else ()),
+            *(_worker_services(db, queue, settings, callbacks) if worker else ()),
         ]
         async with asyncio.TaskGroup() as group:
             for service in services:
@@ -52,21 +54,29 @@ async def run(settings: Settings, *, api: bool, worker: bool) -> None:
     log.info("stopped")
 
 
-def _api_services(db: Database, queue: JobQueue, settings: Settings) -> list[Service]:
+def _api_services(
+    db: Database, queue: JobQueue, settings: Settings, callbacks: CallbackSettings | None
+) -> list[Service]:
     api = load(ApiSettings)
     from feynman_engine.http.app import api_app
     from feynman_engine.http.server import listen, serve
 
-    app = api_app(db, queue, settings, api)
+    app = api_app(db, queue, settings, api, callbacks)
     return [partial(serve, app, listen(settings.host, api.port), settings.shutdown_grace_seconds)]
 
 
-def _worker_services(db: Database, queue: JobQueue, settings: Settings) -> list[Service]:
+def _worker_services(
+    db: Database, queue: JobQueue, settings: Settings, callbacks: CallbackSettings | None
+) -> list[Service]:
     from feynman_engine.evaluation.worker import run_evaluations
     from feynman_engine.llm.settings import LlmSettings
 
     worker = load(WorkerSettings)
     services: list[Service] = [partial(run_evaluations, db, queue, settings, worker, load(LlmSettings))]
+    if callbacks:
+        from feynman_engine.callbacks.worker import run_callbacks
+
+        services.append(partial(run_callbacks, db, callbacks, worker, settings.shutdown_grace_seconds))
     if worker.worker_port:
         from feynman_engine.http.app import probes_app
         from feynman_engine.http.server import listen, serve

@@ -7,6 +7,7 @@ from collections import defaultdict
 from uuid import uuid4
 
 import pytest
+from structlog.testing import capture_logs
 
 from feynman_engine.callbacks.ordering import CallbackOutbox
 from feynman_harness.fakes.sink import Answer
@@ -31,7 +32,7 @@ EXPIRE_A_CLAIM = """
 
 @pytest.fixture
 def bench(database):
-    with callback_bench(database) as bench:
+    with capture_logs(), callback_bench(database) as bench:
         yield bench
 
 

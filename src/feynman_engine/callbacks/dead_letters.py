@@ -17,7 +17,7 @@ _letter, _event = dead_letter.c, platform_event.c
 
 def listing(platform: str | None = None) -> Select[*tuple[Any, ...]]:
     query = select(dead_letter, _event.session_id, _event.sequence).join(platform_event)
-    return query.where(_letter.platform == platform.strip().lower()) if platform else query
+    return query.where(_letter.platform == platform.strip().lower()) if platform is not None else query
 
 
 async def each(database: Database, platform: str | None = None) -> AsyncIterator[dict[str, Any]]:
@@ -27,7 +27,7 @@ async def each(database: Database, platform: str | None = None) -> AsyncIterator
     first_page = page = listing(platform).where(_letter.created_at <= began).order_by(*key).limit(_PAGE)
     while letters := (await database.execute(page)).mappings().all():
         for letter in letters:
-            yield dict(letter)
+            yield {str(name): value for name, value in letter.items()}
         page = first_page.where(tuple_(*key) > (letters[-1]["created_at"], letters[-1]["event_id"]))
 
 

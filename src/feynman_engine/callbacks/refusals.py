@@ -1,5 +1,6 @@
 """The protocol's error table."""
 
+from collections.abc import Mapping
 from enum import Enum
 
 
@@ -22,7 +23,10 @@ class Reason(Enum):
 class Refusal(Exception):
     """The protocol fixes each message, so the particular cause travels beside it as `detail`."""
 
-    def __init__(self, reason: Reason, detail: str | None = None) -> None:
+    def __init__(
+        self, reason: Reason, detail: str | None = None, headers: Mapping[str, str] | None = None
+    ) -> None:
+        self.headers = headers
         self.status, self.code, message = reason.value
         self.body = {
             "error": {"code": self.code, "message": message} | ({"detail": detail} if detail else {})

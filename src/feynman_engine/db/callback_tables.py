@@ -15,6 +15,7 @@ from sqlalchemy import (
     UniqueConstraint,
     Uuid,
     func,
+    text,
 )
 from sqlalchemy.dialects.postgresql import JSONB
 
@@ -100,6 +101,7 @@ platform_event = Table(
     _required("payload", JSONB),
     _now("occurred_at"),
     UniqueConstraint("session_id", "sequence"),
+    Index(None, "updated_at", postgresql_where=text("status = 'delivered'")),
 )
 add_outbox_indexes(platform_event, platform_event.c.platform, platform_event.c.is_head)
 

@@ -5,8 +5,11 @@ from typing import Any
 
 from fastapi import FastAPI
 
+from feynman_engine.callbacks.settings import CallbackSettings
 from feynman_engine.db.connection import Database
 from feynman_engine.evaluation.router import Router
+from feynman_engine.http.callbacks import add_webhook_routes
+from feynman_engine.http.callbacks_operations import add_actuator_routes, add_dead_letter_routes
 from feynman_engine.http.envelope import Envelope
 from feynman_engine.http.errors import install_error_handlers
 from feynman_engine.http.evaluations import add_evaluation_routes
@@ -46,12 +49,18 @@ def probes_app(db: Database, queue: JobQueue | None) -> FastAPI:
     return app
 
 
-def api_app(db: Database, queue: JobQueue, settings: Settings, api: ApiSettings) -> FastAPI:
+def api_app(
+    db: Database, queue: JobQueue, settings: Settings, api: ApiSettings, callbacks: CallbackSettings | None
+) -> FastAPI:
     # A unified submission needs only the database: the outbox keeps it until the queue is back.
     app = probes_app(db, None if settings.feynman_engine_mode is EngineMode.UNIFIED else queue)
     routes = signed_in_router(api.jwt_secret.get_secret_value())
     rate = RateLimit("evaluations", api.feynman_rate_limit, settings.redis_url)
     add_evaluation_routes(routes, db, queue, Router(db, queue, settings), rate)
     add_learning_routes(routes, db)
+    if callbacks:
+        add_webhook_routes(app.router, db, callbacks, settings.redis_url)
+        add_actuator_routes(app.router, db)
+        add_dead_letter_routes(routes, db)
     app.include_router(routes)
     return app

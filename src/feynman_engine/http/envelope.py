@@ -12,6 +12,7 @@ from feynman_engine.metrics import REQUEST_SECONDS
 log = structlog.get_logger()
 
 MAX_BODY_BYTES = 1024 * 1024
+BODY_LIMIT = "feynman.body_limit"  # the scope key under which a route may set a limit of its own
 
 
 class Envelope:
@@ -50,11 +51,12 @@ def _bounded(scope: Scope, receive: Receive) -> Receive:
 
     async def receive_within_limit() -> Message:
         nonlocal received
-        if declared <= MAX_BODY_BYTES:
+        limit = scope.get(BODY_LIMIT, MAX_BODY_BYTES)
+        if declared <= limit:
             message = await receive()
             received += len(message.get("body", b""))
-            if received <= MAX_BODY_BYTES:
+            if received <= limit:
                 return message
-        raise HTTPException(413, f"body: must be at most {MAX_BODY_BYTES} bytes")
+        raise HTTPException(413, f"body: must be at most {limit} bytes")
 
     return receive_within_limit

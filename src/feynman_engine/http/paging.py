@@ -5,7 +5,7 @@ from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import Query
 from pydantic import Field
-from sqlalchemy import Select, Table, literal, tuple_
+from sqlalchemy import ColumnElement, Select, Table, literal, tuple_
 
 from feynman_engine.db.connection import Database
 from feynman_engine.http.bodies import View
@@ -31,14 +31,23 @@ async def read_page(
 ) -> dict[str, Any]:
     """One page of the rows of `query` that are the user's own (E1)."""
     row = table.c
-    query = query.add_columns(row.created_at.label("page_time"), row.id.label("page_id"))
-    query = (
-        query.where(row.user_id == user_id).order_by(row.created_at.desc(), row.id.desc()).limit(limit + 1)
-    )
+    return await page_of(db, query.where(row.user_id == user_id), row.created_at, row.id, limit, cursor)
+
+
+async def page_of(
+    db: Database,
+    query: Select[Any],
+    time: ColumnElement[datetime],
+    key: ColumnElement[str],
+    limit: int,
+    cursor: str | None,
+) -> dict[str, Any]:
+    query = query.add_columns(time.label("page_time"), key.label("page_id"))
+    query = query.order_by(time.desc(), key.desc()).limit(limit + 1)
     if cursor:
         ticks, _, last_id = cursor.partition("_")
         moment = literal(_EPOCH + int(ticks) * _MICROSECOND)
-        query = query.where(tuple_(row.created_at, row.id) < tuple_(moment, literal(last_id)))
+        query = query.where(tuple_(time, key) < tuple_(moment, literal(last_id)))
     rows = (await db.execute(query)).all()
     last = rows[limit - 1] if len(rows) > limit else None
     next_cursor = last and f"{(last.page_time - _EPOCH) // _MICROSECOND}_{last.page_id}"

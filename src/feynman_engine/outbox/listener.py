@@ -37,6 +37,6 @@ async def listen(engine: AsyncEngine, subscribers: Sequence[tuple[str, Callable[
                         if channel == notification.channel:
                             wake()
         except Exception as error:
-            log.warning("outbox_listener_lost", error=type(error).__name__)
+            log.warning("outbox_listener_lost", exc_info=error)
         failures += 1
         await back_off(failures)

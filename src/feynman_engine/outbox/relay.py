@@ -65,7 +65,7 @@ class Relay:
             try:
                 await self.run_once()
             except Exception as error:
-                log.warning("outbox_round_failed", outbox=self.outbox.table.name, error=type(error).__name__)
+                log.warning("outbox_round_failed", outbox=self.outbox.table.name, exc_info=error)
                 failures += 1
                 await back_off(failures)
             else:

@@ -1,0 +1,30 @@
+"""Everything that a worker runs for callbacks."""
+
+import asyncio
+
+from feynman_engine.callbacks.delivery import callback_relays
+from feynman_engine.callbacks.settings import CallbackSettings
+from feynman_engine.db.callback_tables import platform_event
+from feynman_engine.db.connection import Database
+from feynman_engine.jobs.periodic import in_background, repeat
+from feynman_engine.jobs.retention import Retention
+from feynman_engine.outbox.columns import Status
+from feynman_engine.outbox.relay import running
+from feynman_engine.settings import WorkerSettings
+
+
+async def run_callbacks(
+    db: Database,
+    settings: CallbackSettings,
+    timers: WorkerSettings,
+    grace_seconds: float,
+    stopping: asyncio.Event,
+) -> None:
+    # A dead letter stays until it is replayed.
+    retention = Retention(db, timers.outbox_retention_days, platform_event, [Status.DELIVERED.sql])
+    async with (
+        callback_relays(db.engine, settings) as relays,
+        running(relays, grace_seconds=grace_seconds),
+        in_background(repeat(retention.run_once, timers.retention_interval_seconds)),
+    ):
+        await stopping.wait()
