@@ -1,1 +1,12 @@
 """The fixtures `sweep`, `race` and `shadow`, which any pack may use."""
+
+import pytest
+
+from feynman_harness.shadow.fixture import ShadowRunner
+from feynman_harness.signoff.evidence import Evidence
+from feynman_harness.target.lab import Lab
+
+
+@pytest.fixture
+def shadow(lab: Lab, evidence: Evidence) -> ShadowRunner:
+    return ShadowRunner(lab, evidence)

@@ -6,7 +6,7 @@ from types import FrameType
 
 import typer
 
-from feynman_harness.cli import doctor, explain, init, replay, stability, up, verify
+from feynman_harness.cli import doctor, explain, init, replay, shadow, stability, up, verify
 from feynman_harness.errors import StartError, UsageError
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ for command in (
     verify.verify,
     verify.sweep,
     verify.race,
+    shadow.shadow,
     stability.stability,
     replay.replay,
     explain.explain,

@@ -78,12 +78,14 @@ class Lab:
         env: Mapping[str, str] | None = None,
         roles: Sequence[str] | None = None,
         wire: bool = False,
+        twin: bool = False,
     ) -> Iterator[Stack]:
         """A ready service of the check's own. It runs `start`, or else `roles`, the first on the main port."""
         service = self.target.service_for(self.variant, variant)
         with ExitStack() as teardown:
             try:
-                db = teardown.enter_context(self.server.database(self._template(service), self._relations))
+                template = self._template(service, twin)
+                db = teardown.enter_context(self.server.database(template, self._relations))
                 service = service.model_copy(update={"env": {**service.env, **(env or {})}})
                 stack = self._surround(service, db, teardown, wire)
                 for command in service.start if roles is None else ():
@@ -149,9 +151,10 @@ class Lab:
         if line not in list(self.exchanges)[-1:]:  # a poll is one line
             self.exchanges.append(line)
 
-    def _template(self, service: Service) -> str:
+    def _template(self, service: Service, twin: bool = False) -> str:
+        """A twin comes of a second run of the same set-up, and so differs in all that set-up generates."""
         # The environment is part of the key: a variant's may choose which migrations run.
-        recipe = (str(self.target.path), service.setup, service.seed, sorted(service.env.items()))
+        recipe = (str(self.target.path), service.setup, service.seed, sorted(service.env.items()), twin)
         key = hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]
         return self.server.template(key, lambda db: self._set_up(service, db))
 

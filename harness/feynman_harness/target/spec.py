@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, PrivateA
 from feynman_harness.documents import AnyCase, Document, Text
 from feynman_harness.errors import UsageError, suggest
 from feynman_harness.target import placeholders
+from feynman_harness.target.shadow_spec import Shadow
 
 METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 
@@ -157,6 +158,7 @@ class Target(Document):
     relations: dict[str, Text] = {}
     packs: dict[str, dict[str, JsonValue]] = {}
     model_replies: list[ModelReply] = []
+    shadow: Shadow = Shadow()
     waivers: list[Waiver] = []
 
     _path: Path = PrivateAttr()

@@ -1,0 +1,150 @@
+"""Every committed write to every table, captured by triggers. No mapping and no superuser is needed.
+
+Triggers rather than logical decoding: they work on any `--postgres` server, see unlogged tables, and give
+whole rows. The log is written in the service's own transaction, so what rolls back never appears in it.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Literal
+
+from psycopg import sql
+
+from feynman_harness.postgres.database import Database
+
+# BullMQ's tables are a transport, like Redis: what it carries shows in what the job then does.
+ALWAYS_IGNORED = ("bullmq.*", "feynman_changes.*")
+VACUUM_EVERY = 2000
+
+# row_to_json, since to_jsonb would fail the service's write of a json column that holds \u0000.
+INSTALL = """
+create schema feynman_changes;
+create unlogged table feynman_changes.log (
+    id bigint generated always as identity, name text, before text, after text);
+create function feynman_changes.capture() returns trigger language plpgsql security definer
+set timezone = 'UTC' set extra_float_digits = 1 set intervalstyle = 'iso_8601' set bytea_output = 'hex' as $$
+begin
+    if tg_op = 'TRUNCATE' then
+        execute format('insert into feynman_changes.log (name, before)'
+            ' select $1, row_to_json(t.*)::text from only %s t', tg_relid::regclass) using tg_argv[0];
+    else
+        insert into feynman_changes.log (name, before, after) values (tg_argv[0],
+            case when tg_op <> 'INSERT' then row_to_json(old)::text end,
+            case when tg_op <> 'DELETE' then row_to_json(new)::text end);
+    end if;
+    return null;
+end $$
+"""
+
+WATCH = """
+create trigger feynman_rows after insert or update or delete on {table}
+    for each row execute function feynman_changes.capture({name});
+create trigger feynman_truncate before truncate on {table}
+    for each statement execute function feynman_changes.capture({name});
+alter table {table} enable always trigger feynman_rows, enable always trigger feynman_truncate;
+insert into feynman_changes.log (name, after) select {name}, row_to_json(t.*)::text from only {table} t
+    where {is_new}
+"""
+
+# A partition goes by its parent's name, and a table in `public` by its own alone.
+NAMES = """
+with named as (
+    select c.oid, c.relkind, n.nspname, c.relname,
+           concat(nullif(rn.nspname, 'public') || '.', root.relname) as name
+    from pg_class c join pg_namespace n on n.oid = c.relnamespace
+    join pg_class root on root.oid = coalesce(pg_partition_root(c.oid), c.oid)
+    join pg_namespace rn on rn.oid = root.relnamespace
+    where c.relkind in ('r', 'p') and n.nspname !~ '^(pg_|information_schema$)')
+"""
+
+UNWATCHED = f"""{NAMES}
+select nspname, relname, name from named
+where relkind = 'r' and pg_has_role((select relowner from pg_class where oid = named.oid), 'usage')
+  and not exists (select from pg_trigger where tgrelid = named.oid and tgname = 'feynman_rows')
+"""
+
+SERIALS = f"""{NAMES},
+serial as (
+    select attrelid, attnum, name || '.' || attname as name
+    from pg_attribute join named on named.oid = attrelid
+    left join pg_attrdef on (adrelid, adnum) = (attrelid, attnum)
+    where not attisdropped and (attidentity <> '' or pg_get_expr(adbin, adrelid) ^@ 'nextval('))
+select name, name as source from serial
+union
+select named.name || '.' || a.attname, serial.name
+from pg_constraint c cross join unnest(conkey, confkey) as pair(own, other)
+join named on named.oid = conrelid
+join pg_attribute a on (a.attrelid, a.attnum) = (conrelid, own)
+join serial on (serial.attrelid, serial.attnum) = (confrelid, other)
+where contype = 'f'
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """One write to one row, with the row as JSON text before and after it."""
+
+    table: str
+    before: str | None
+    after: str | None
+
+    @property
+    def operation(self) -> Literal["insert", "update", "delete"]:
+        return "insert" if self.before is None else "delete" if self.after is None else "update"
+
+
+class ChangeLog:
+    """Starts capturing at once. `ignore` holds patterns of table names, such as `pgboss.*`."""
+
+    def __init__(self, db: Database, ignore: Iterable[str] = ()) -> None:
+        self._db = db
+        self._ignore = (*ALWAYS_IGNORED, *ignore)
+        self._dead_rows = 0
+        db.execute(INSTALL)
+        self._watch(is_new=False)
+
+    def watch_new_tables(self) -> bool:
+        """Capture tables made since the start too, with their rows as inserts. True if there were any."""
+        return self._watch(is_new=True)
+
+    def drain(self) -> list[Change]:
+        """What has been committed since the last call, in the order in which it was written."""
+        rows = self._db.rows("delete from feynman_changes.log returning *")
+        self._dead_rows += len(rows)
+        if self._dead_rows > VACUUM_EVERY:  # or each drain would read all that was ever logged
+            self._db.execute("vacuum (truncate false) feynman_changes.log")
+            self._dead_rows = 0
+        rows.sort(key=lambda row: row["id"])
+        return [Change(row["name"], row["before"], row["after"]) for row in rows]
+
+    def serial_columns(self) -> dict[str, str]:
+        """For each `table.column` that a sequence fills, or that refers to such a one: the latter's name."""
+        return {row["name"]: row["source"] for row in self._db.rows(SERIALS)}
+
+    def _watch(self, *, is_new: bool) -> bool:
+        tables = [
+            row
+            for row in self._db.rows(UNWATCHED)
+            if not any(fnmatchcase(row["name"], pattern) for pattern in self._ignore)
+        ]
+        # One transaction a table: holding several locks could deadlock with the running service.
+        for row in tables:
+            table = sql.Identifier(row["nspname"], row["relname"])
+            self._db.execute(sql.SQL(WATCH).format(table=table, name=row["name"], is_new=is_new))
+        return bool(tables)
+
+
+def net_effect(changes: Iterable[Change]) -> list[Change]:
+    """One change a row, from its first state to its last. A row that ends as it began has none."""
+    rows: list[Change] = []
+    latest: dict[tuple[str, str | None], list[int]] = {}  # by content, so tables need no primary key
+    for change in changes:
+        if change.before is not None and (known := latest.get((change.table, change.before))):
+            index = known.pop()
+            rows[index] = Change(change.table, rows[index].before, change.after)
+        else:
+            index = len(rows)
+            rows.append(change)
+        latest.setdefault((change.table, change.after), []).append(index)
+    return [row for row in rows if row.before != row.after]

@@ -1,0 +1,60 @@
+"""Whether a service is at work, or only waiting. On a loaded machine, silence alone does not tell."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from feynman_harness.target.stack import Stack
+
+# Sleeping, or queueing for a leader's advisory lock, is waiting. An open transaction that wrote is work.
+BACKENDS = """
+select pid, backend_xid is not null
+    or state = 'active' and coalesce(wait_event, '') not in ('PgSleep', 'advisory') as is_busy
+from pg_stat_activity
+where datname = current_database() and backend_type = 'client backend' and pid <> pg_backend_pid()
+"""
+
+
+class Activity:
+    """Reads the scheduler's view from /proc. Where there is none, PostgreSQL's view is all there is."""
+
+    def __init__(self, stack: Stack) -> None:
+        self._stack = stack
+        self._pids: list[str] = []
+        self.find_processes()
+
+    def find_processes(self) -> None:
+        groups = {_stat(f"/proc/{process.pid}")[2] for process in self._stack.running} - {b""}
+        self._pids = [p.name for p in Path("/proc").glob("[0-9]*") if _stat(str(p))[2] in groups]
+
+    def is_busy(self) -> bool:
+        # The service before and after its database, so that work in passing between them is seen.
+        if self._is_running():
+            return True
+        backends = self._stack.db.rows(BACKENDS)
+        busy = any(row["is_busy"] or _can_run(f"/proc/{row['pid']}", b"(postgres)") for row in backends)
+        return busy or self._is_running()
+
+    def _is_running(self) -> bool:
+        for pid in self._pids:
+            with suppress(OSError):
+                threads = os.listdir(f"/proc/{pid}/task")  # noqa: PTH208 - this runs thousands of times
+                if any(_can_run(f"/proc/{pid}/task/{thread}") for thread in threads):
+                    return True
+        return False
+
+
+def _can_run(folder: str, name: bytes = b"") -> bool:
+    """True also while it waits for a core or for the disk. `name` guards against another machine's pid."""
+    return _stat(folder, name)[0] in (b"R", b"D")
+
+
+def _stat(folder: str, name: bytes = b"") -> list[bytes]:
+    """The state, the parent and the process group."""
+    try:
+        with open(f"{folder}/stat", "rb", buffering=0) as file:  # noqa: PTH123
+            line = file.read(200)
+    except OSError:
+        line = b""
+    fields = line.rpartition(b")")[2].split(maxsplit=3)
+    return fields if name in line and len(fields) > 2 else [b""] * 3

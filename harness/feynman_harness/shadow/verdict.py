@@ -1,0 +1,173 @@
+"""From a shadow run to checks, findings, and what the reviewer is shown."""
+
+from collections.abc import Callable
+
+from feynman_harness.shadow.case import Case
+from feynman_harness.shadow.causes import Cause
+from feynman_harness.shadow.noise import MEANING
+from feynman_harness.shadow.redaction import Redactor, excerpts
+from feynman_harness.shadow.run import Result
+from feynman_harness.shadow.values import parse_body
+from feynman_harness.signoff import shadow_records as records
+from feynman_harness.signoff.evidence import Evidence
+from feynman_harness.signoff.text import one_line
+from feynman_harness.target.shadow_spec import Expected
+
+MOST_NOISE = 300
+WORDS = {
+    "value": "has another value",
+    "type": "has another type",
+    "reference": "refers to something else",
+    "format": "has another format",
+    "order": "are in another order",
+}
+WRITES = {"insert": "row in", "update": "change to a row of", "delete": "deletion from"}
+THINGS = {"model": "model call", "callbacks": "callback"}
+
+
+def judge(result: Result, evidence: Evidence, clause: str, clause_for: Callable[[Expected], str]) -> None:
+    """`clause` says that nothing else differs. `clause_for` names the one that an expected difference tests."""
+    plan, causes = result.plan, result.causes
+    shown = [_show(result, cause) for cause in causes.grouped()]
+    for cause in shown:
+        name = f"{cause.where[0]} {cause.change}"
+        if cause.outcome == "different":
+            focus = {"cause": cause.summary.rpartition(", in ")[0]}
+            cause.finding = evidence.failed(clause, cause.summary, _story(cause), name=name, focus=focus).id
+        elif cause.outcome == "unstable":
+            advice = f"Two runs of '{plan.old}' disagree there too. Make it repeatable, or add it to shadow.ignore."
+            evidence.inconclusive(clause, f"{cause.summary} {advice}", name=name)
+    doubt = result.coverage.doubt()
+    faults = "; ".join(map(str, result.traffic.faults))
+    for reason in filter(None, [doubt, _stale_recording(result), faults and f"Not replayed: {faults}."]):
+        evidence.inconclusive(clause, reason)
+    run = records.ShadowRun(
+        old=plan.old,
+        new=plan.new,
+        traffic=plan.traffic.name,
+        cases=len(result.traffic),
+        same=causes.outcomes["same"],
+        expected=causes.outcomes["expected"],
+        different=causes.outcomes["different"],
+        compared=dict(result.effects),
+        causes=sorted(shown, key=lambda cause: cause.outcome == "expected"),
+        expectations=_judge_expectations(result, evidence, clause_for, doubt),
+        noise=[
+            records.ShadowNoise(where=result.redactor.plain(place), treatment=MEANING[sort], count=seen.count)
+            for (place, sort), seen in sorted(result.noise.places.items())[:MOST_NOISE]
+        ],
+        skipped=[records.ShadowSkip(reason=str(skip), count=skip.count) for skip in result.traffic.skips],
+    )
+    if not run.different and not doubt:
+        evidence.passed(
+            clause, f"{run.cases} cases: {run.same} the same, {run.expected} differing as expected."
+        )
+    evidence.attach(run)
+    for spot in _blind_spots(result):
+        evidence.blind_spot(f"Shadow: {spot}")
+
+
+def _judge_expectations(
+    result: Result, evidence: Evidence, clause_for: Callable[[Expected], str], doubt: str | None
+) -> list[records.ShadowExpectation]:
+    plan, shown = result.plan, []
+    for index, (expected, cases) in enumerate(zip(plan.expected, result.causes.seen, strict=True)):
+        # Other traffic than a pack's own need not reach all that the pack expects.
+        required = index < plan.own_expected or result.causes.is_provoked[index]
+        clause, where = clause_for(expected), ", ".join(expected.where)
+        name = f"expected {index + 1} {expected.where[0]}"
+        if cases:
+            evidence.passed(
+                clause, f"{where} differs as {expected.clause} demands, in {cases} cases.", name=name
+            )
+        elif required and doubt:
+            evidence.inconclusive(clause, doubt, name=name)
+        elif required:
+            summary = f"The difference that {expected.clause} demands at {where} never occurred."
+            detail = (
+                f"{expected.reason}\nEither '{plan.new}' lacks the change, or no case reaches it.".strip()
+            )
+            evidence.failed(clause, summary, detail, name=name)
+        facts = expected.model_dump(include={"clause", "where", "reason"})
+        shown.append(records.ShadowExpectation(**facts, cases=cases, required=required))
+    return shown
+
+
+def _show(result: Result, cause: Cause) -> records.ShadowCause:
+    redactor = result.redactor
+    where, kind, old, new = cause.example
+    old_text, new_text = excerpts(
+        None if kind == "added" else redactor.text(old, where),
+        None if kind == "removed" else redactor.text(new, where),
+    )
+    # Chance explains a difference only about as often as it showed between the two old runs.
+    by_chance = sum(other.cases for other in result.unstable.grouped() if where in other.where)
+    is_unstable = by_chance and cause.cases <= 3 * by_chance + 2
+    places = [redactor.plain(place) for place in cause.where]
+    what = _what(places[0], kind, old_text, new_text)
+    return records.ShadowCause(
+        outcome="expected" if cause.expected is not None else "unstable" if is_unstable else "different",
+        where=places,
+        change=kind,
+        summary=f"{what}, in {cause.cases} of {len(result.traffic)} cases.",
+        cases=cause.cases,
+        example=records.ShadowExample(
+            source=cause.case.source, request=_request(cause.case, redactor), old=old_text, new=new_text
+        ),
+        clause=None if cause.expected is None else result.plan.expected[cause.expected].clause,
+    )
+
+
+def _what(where: str, kind: str, old: str | None, new: str | None) -> str:
+    if where == "response.status":
+        return f"The status is {new}, not {old}"
+    if kind in WORDS:
+        return f"The items of {where} {WORDS[kind]}" if kind == "order" else f"{where} {WORDS[kind]}"
+    table, _, operation = where.rpartition(":")
+    thing = f"{WRITES[operation]} {table}" if operation in WRITES else THINGS.get(where)
+    if thing:
+        return f"There is an extra {thing}" if kind == "added" else f"A {thing} is missing"
+    return f"Something is {'added' if kind == 'added' else 'missing'} at {where}"
+
+
+def _request(case: Case, redactor: Redactor) -> str:
+    line = redactor.plain(f"{case.method} {case.path}")
+    body = parse_body(case.body)
+    text = redactor.plain(body) if isinstance(body, str) else redactor.text(body)
+    return f"{one_line(line, 500)}\n{excerpts(text, None)[0]}".rstrip()
+
+
+def _story(cause: records.ShadowCause) -> str:
+    example = cause.example
+    lines = [
+        f"Where: {', '.join(cause.where)}",
+        f"Smallest case: {example.source}, {example.request}",
+        f"Old: {example.old or '(nothing)'}",
+        f"New: {example.new or '(nothing)'}",
+    ]
+    return "\n".join(lines)
+
+
+def _stale_recording(result: Result) -> str | None:
+    if result.plan.replies and result.unanswered:
+        name = result.plan.replies.name
+        return f"{name} has no reply for {result.unanswered} model calls. Record it again with --record-from."
+    return None
+
+
+def _blind_spots(result: Result) -> list[str]:
+    spots = result.coverage.blind_spots()
+    if skipped := sum(skip.count for skip in result.traffic.skips):
+        spots.append(f"{skipped} records of {result.plan.traffic.name} were skipped.")
+    if result.unanswered and not result.plan.replies:
+        spots.append(f"{result.unanswered} model calls had no scripted reply, and were answered with {{}}.")
+    if result.plan.ignore:
+        spots.append(f"Not compared, by request: {', '.join(result.plan.ignore)}.")
+    if varying := [place for place, sort in result.noise.places if sort in ("number", "order", "heartbeat")]:
+        named = one_line(result.redactor.plain(", ".join(sorted(varying))), 300)
+        spots.append(f"These vary between two old runs, so a change in them may be hidden: {named}.")
+    if result.quiet_seconds:
+        spots.append(
+            f"Work that starts over {2 * result.quiet_seconds:.3g} s after the last effect is not seen."
+        )
+    return spots

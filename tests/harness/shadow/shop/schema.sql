@@ -1,0 +1,19 @@
+create table shops (id uuid primary key);
+insert into shops values (gen_random_uuid());
+create table orders (
+    id uuid primary key,
+    shop uuid references shops,
+    note text,
+    region text,
+    label text,
+    took_ms int,
+    created_at timestamptz default now(),
+    shipped_at timestamptz
+);
+create index on orders ((id::text));
+create index on orders (id) where shipped_at is null;
+create table lines (id serial primary key, order_id uuid, item text);
+create table audit (what text);
+create table sessions (id text, account int);
+create table workers (beats int, seen_at timestamptz);
+insert into workers values (0, now());
