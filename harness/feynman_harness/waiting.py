@@ -14,6 +14,7 @@ LONGEST_PAUSE = 0.05
 
 def wait_for(condition: Callable[[], T | None], what: str, seconds: float = 60) -> T:
     """Return the condition's first true value. `what` completes the words "waited for"."""
+    __tracebackhide__ = True
     deadline = time.monotonic() + seconds
     pause = FIRST_PAUSE
     while True:

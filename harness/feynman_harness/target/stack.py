@@ -172,6 +172,7 @@ class Stack:
 
     def wait(self, condition: Callable[[], T | None], what: str, seconds: float | None = None) -> T:
         """Wait for the condition's first true value. Fails at once if a process dies meanwhile."""
+        __tracebackhide__ = True
 
         def while_alive() -> T | None:
             self.check_alive()

@@ -3,7 +3,7 @@
 import httpx
 import pytest
 
-from feynman_harness.errors import Inconclusive, NotSupported, StartError, UsageError
+from feynman_harness.errors import Inconclusive, NotSupported, ServiceDied, StartError, UsageError
 from feynman_harness.masking import Secrets
 from feynman_harness.signoff.evidence import Evidence, ItemResult
 from feynman_harness.signoff.text import printable, shorten
@@ -18,6 +18,8 @@ def record_exception(
 ) -> None:
     """Only a failed assertion fails a clause. Any other exception proves nothing, either way."""
     message = str(error).strip()
+    if isinstance(error, ServiceDied):
+        trace = message.partition("\n")[2]  # its log says more than the way by which we noticed
     for clause in clauses:
         if isinstance(error, AssertionError | pytest.fail.Exception) and not isinstance(
             error, pytest.xfail.Exception

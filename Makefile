@@ -1,0 +1,78 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+PYTEST := $(BIN)/pytest -q -n auto --dist loadgroup
+OUT ?= benchmark.json
+
+.PHONY: verify test lint docs test-clients test-redis test-browser test-packaging examples mutants soak bench clean
+.PHONY: runtime development
+
+verify: runtime  ## Judge the reference engine; the report is in feynman-report/
+	$(BIN)/feynman verify --target reference
+
+test: development  ## Every test that needs only Python and PostgreSQL
+	$(PYTEST) -m "not (node or go or redis or chromium or slow)"
+
+lint: .venv/development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: .venv/runtime  ## Regenerate the clause reference
+	$(BIN)/feynman explain --target reference --markdown > docs/clauses.md
+
+test-clients: development tests/harness/wire/clients/node_modules  ## The proxy under node-postgres and lib/pq
+	@scripts/ensure go
+	$(PYTEST) -m "node or go" tests/harness
+
+test-redis: development  ## The evaluation pack and the shared rate limit, on Redis
+	@scripts/ensure redis
+	$(PYTEST) -m "redis and not slow"
+	$(BIN)/feynman verify --target reference --variant redis --clause 'EV-*' --out feynman-report/redis
+
+test-browser: development  ## The HTML report in headless Chromium
+	@scripts/ensure chromium
+	$(PYTEST) -m chromium
+
+test-packaging: development  ## The built wheel and a git URL, each in an empty virtual environment
+	$(PYTEST) tests/packaging
+
+examples: development  ## The Node, Go and Procrastinate examples, and the tutorial
+	@scripts/ensure node go
+	$(PYTEST) tests/examples
+
+mutants: development  ## Small faults planted in the engine, each of which a named clause must catch
+	$(PYTEST) tests/mutants
+
+soak: development  ## Bounded loads with injected faults, and Schemathesis
+	@scripts/ensure redis
+	$(PYTEST) tests/soak
+
+bench: development  ## Our speed as ratios to the peers', written to OUT
+	@scripts/ensure redis
+	$(BIN)/python -m benchmarks --out "$(OUT)"
+
+clean:
+	rm -rf .venv .venv-* feynman-report
+
+runtime development: %: .venv/%
+	@scripts/ensure postgresql
+
+.venv/runtime: pyproject.toml constraints.txt | $(BIN)/pip
+	$(PIP) --editable .
+	$(BIN)/python -m compileall -q src harness contracts
+	@touch $@
+
+.venv/development: .venv/runtime
+	$(PIP) --editable '.[dev]'
+	@touch $@
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11+ is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+%/node_modules: %/package.json
+	@scripts/ensure node
+	cd $* && npm install --silent --no-package-lock --no-audit --no-fund
+	@touch $@

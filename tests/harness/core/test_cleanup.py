@@ -1,0 +1,83 @@
+"""Nothing is left running or on disk, however a run ends."""
+
+import os
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from feynman_harness.waiting import wait_for
+from tests.support.command import FEYNMAN
+
+HANGS = """
+@clause("N-1")
+def test_hangs(stack):
+    (stack.target.folder / "hanging").touch()
+    stack.wait(list, "ever")
+"""
+
+
+@pytest.fixture
+def scratch():
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o777)  # as root, the server runs as another user
+        yield Path(folder)
+
+
+def start(notes, scratch, *arguments):
+    env = {**os.environ, "TMPDIR": str(scratch)}
+    return subprocess.Popen([*FEYNMAN, *arguments], cwd=notes, env=env, stdout=subprocess.PIPE, text=True)
+
+
+def survivors(scratch):
+    """The processes that inherited this run's TMPDIR, or work inside it."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            marks = (process / "environ").read_bytes() + bytes((process / "cwd").readlink())
+        except OSError:
+            continue
+        if bytes(scratch) in marks:
+            found.append(process.name)
+    return found
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_after_a_signal(notes, edit, scratch, number):
+    edit("pack/suites/notes.py", None, HANGS)
+    with start(notes, scratch, "verify", "--workers", "2") as run:
+        wait_for((notes / "hanging").exists, "the check to hang", 120)
+        assert len(survivors(scratch)) > 3
+        run.send_signal(number)
+
+    wait_for(lambda: not survivors(scratch), "every process to end")
+    assert not (notes / "feynman-report").exists()
+    if number != signal.SIGKILL:
+        assert run.returncode == 128 + number
+        assert list(scratch.iterdir()) == []
+
+
+def test_after_a_failed_start(notes, scratch):
+    with start(notes, scratch, "verify", "--variant", "dead", "--workers", "2") as run:
+        assert run.wait() == 2
+
+    wait_for(lambda: not survivors(scratch), "every process to end")
+    assert list(scratch.iterdir()) == []
+
+
+def test_up_prints_a_curl_line_that_works_and_cleans_up(notes, scratch):
+    with start(notes, scratch, "up") as run:
+        try:
+            curl = next(line for line in run.stdout if line.startswith("curl ")).strip()
+            status = subprocess.check_output(
+                f"{curl} --noproxy '*' -o /dev/null -w '%{{http_code}}'", shell=True
+            )
+        finally:
+            run.terminate()
+            run.communicate()
+
+    assert status == b"201"
+    wait_for(lambda: not survivors(scratch), "every process to end")
+    assert list(scratch.iterdir()) == []

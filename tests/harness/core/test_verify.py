@@ -1,0 +1,180 @@
+"""`feynman verify` and its relatives, through the real command."""
+
+import json
+import re
+import shlex
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+SERIAL = ("--workers", "1")
+SUITE = "pack/suites/notes.py"
+FILES = ("report.json", "junit.xml", "report.md", "report.html")
+
+
+def test_a_good_service_passes_whatever_pytest_settings_surround_it(run, notes, postgres):
+    (notes / "conftest.py").write_text("raise SystemExit('the project has a conftest of its own')")
+    (notes / "pytest.ini").write_text("[pytest]\naddopts = --no-such-option")
+    before = postgres.admin.rows("select datname from pg_database order by 1")
+
+    done = run("verify", "--workers", "2", PYTEST_ADDOPTS="-k nothing", PYTEST_PLUGINS="missing")
+
+    assert (done.status, done.report["verdict"], done.report["format"]) == (0, "PASS", 1), done.output
+    assert done.statuses == {"N-1": "passed", "N-2": "passed", "N-3": "not_checked"}
+    assert sorted(file.name for file in done.out.iterdir()) == sorted(FILES)
+    assert postgres.admin.rows("select datname from pg_database order by 1") == before
+
+
+def test_a_failure_is_reported_without_secrets_and_replays(run, postgres):
+    done = run("verify", "--variant", "leak", *SERIAL, PYTHONOPTIMIZE="1")
+
+    assert (done.status, done.statuses["N-2"]) == (1, "failed"), done.output
+    [finding] = done.report["findings"]
+    assert "Bearer [masked]" in finding["log"]
+    written = done.output + "".join((done.out / name).read_text() for name in FILES)
+    assert postgres.admin.connection.info.password not in written
+    assert not re.search(r"eyJ[\w-]+\.[\w-]+\.|\b[0-9a-f]{48}\b", written)
+    [case] = ElementTree.parse(done.out / "junit.xml").findall(".//testcase[failure]")
+    assert case.get("classname") == "N-2"
+
+    replayed = run(*shlex.split(finding["replay"])[1:])
+
+    assert replayed.status == 1
+    again = json.loads((done.out / "replay/report.json").read_text())
+    assert [found["id"] for found in again["findings"]] == [finding["id"]]
+    assert done.report["command"] == "verify"
+
+
+def test_a_replay_whose_check_is_gone_is_inconclusive(run, edit):
+    [finding] = run("verify", "--variant", "lenient", *SERIAL).report["findings"]
+    edit("pack/matrices/statuses.yaml", "id: blank", "id: renamed")
+
+    assert run("replay", finding["id"]).status == 3
+
+
+def test_a_service_that_cannot_start_ends_the_run_and_leaves_no_old_report(run, notes):
+    (notes / "feynman-report").mkdir()
+    (notes / "feynman-report/report.json").write_text('{"verdict": "PASS"}')
+
+    done = run("verify", "--variant", "dead", *SERIAL)
+
+    assert done.status == 2
+    assert "exited with status 3" in done.output
+    assert "flux capacitor" in done.output
+    assert not (done.out / "report.json").exists()
+
+
+def test_a_service_that_dies_under_a_check_fails_it_with_its_last_words(run):
+    done = run("verify", "--variant", "crash", "--clause", "n-2", *SERIAL)
+
+    assert done.statuses == {"N-2": "failed"}
+    assert "exited with status 7" in done.output
+    assert "out of cheese" in done.output
+
+
+def test_whatever_proves_nothing_is_never_a_pass(run, edit):
+    bodies = {
+        "X-BROKEN": ("raise KeyError('a bug in the check')", "inconclusive"),
+        "X-SKIPPED": ("pytest.skip('not today')", "not_checked"),
+        "X-XFAIL": ("pytest.xfail('known')", "inconclusive"),
+        "X-COLUMN": ("stack.db.rows('select author from note')", "not_checked"),
+        "X-RECORDED": ("evidence.inconclusive('X-RECORDED', 'the fault never fired')", "inconclusive"),
+        "X-KILLED": ("os._exit(0)", "inconclusive"),
+        "X-AFTERWARDS": ("pass", "inconclusive"),
+    }
+    edit("pack/pack.yaml", "[id, text]", "[id, text, author]")
+    edit(SUITE, None, "\nimport os, pytest\n")
+    for id in [*bodies, "X-UNTESTED"]:
+        edit(
+            "pack/clauses/notes.yaml", None, f"- {{id: {id}, source: s, level: frozen, says: s, advice: a}}\n"
+        )
+    for number, (id, (body, _)) in enumerate(bodies.items()):
+        edit(SUITE, None, f"@clause('{id}')\ndef test_{number}(stack, evidence):\n    {body}\n")
+
+    done = run("verify", "--clause", "X-*", *SERIAL)
+
+    assert done.status == 3, done.output
+    assert done.statuses == {id: status for id, (_, status) in bodies.items()} | {"X-UNTESTED": "not_checked"}
+    assert "has no column 'author'" in done.output
+    assert not ElementTree.parse(done.out / "junit.xml").findall(".//skipped")
+
+
+def test_a_run_that_checks_nothing_is_inconclusive(run, edit):
+    edit("feynman.toml", '["pack"]', "[]")
+
+    done = run("verify")
+
+    assert (done.status, done.report["verdict"]) == (3, "INCONCLUSIVE")
+
+
+@pytest.mark.parametrize(
+    ("addition", "message"),
+    [
+        ("def test_unmarked(): pass", "checks no clause"),
+        ("@clause('N-11')\ndef test_typo(): pass", "unknown clause 'N-11'. Did you mean 'N-1'?"),
+        ("import no_such_module", "No module named 'no_such_module'"),
+    ],
+)
+def test_a_mistake_in_a_suite_stops_the_run(run, edit, addition, message):
+    edit(SUITE, None, addition)
+
+    done = run("verify", *SERIAL)
+
+    assert done.status == 2
+    assert message in done.output
+
+
+def test_conventions_waivers_and_changes_since_an_earlier_report(run, edit):
+    run("verify", *SERIAL)
+    edit("feynman.toml", 'name = "notes"', 'name = "notes"\nconventions = true')
+    edit(
+        "feynman.toml",
+        None,
+        '[[waivers]]\nclause = "N-3"\nowner = "storage"\nreason = "r"\nexpires = 2999-01-01\n',
+    )
+
+    done = run("verify", "--since", "feynman-report", *SERIAL)
+
+    assert (done.status, done.report["verdict"]) == (0, "CONDITIONAL_PASS")
+    assert done.report["since"]["changes"] == [{"clause": "N-3", "before": "not_checked", "after": "waived"}]
+    assert done.report["since"]["contract_changed"]
+
+
+def test_stability_counts_each_failure_with_its_seed(run, edit):
+    edit(SUITE, None, "@clause('N-2')\ndef test_flaky(evidence):\n    assert evidence.seed != 42\n")
+
+    done = run("stability", "--count", "4", "--seed", "40", "--workers", "2")
+
+    assert done.status == 1
+    assert done.report["stability"] == [
+        {"clause": "N-1", "runs": 4, "failures": 0, "seeds": []},
+        {"clause": "N-2", "runs": 4, "failures": 1, "seeds": [42]},
+    ]
+    assert run("replay", done.report["findings"][0]["id"]).status == 1
+
+
+def test_a_targets_driver_overrides_fixtures_and_makes_tokens(run, edit, notes):
+    edit("feynman.toml", 'name = "notes"', 'name = "notes"\ndriver = "hooks.py"')
+    (notes / "hooks.py").write_text(
+        "import pytest\n"
+        "def token(user): return 'token-of-' + user\n"
+        "@pytest.fixture\n"
+        "def post(post): return lambda text: post(text or 'never blank')\n"
+    )
+    edit(SUITE, None, "@clause('N-1')\ndef test_token(stack):\n    assert stack.token('a') == 'token-of-a'\n")
+
+    done = run("verify", *SERIAL)
+
+    assert (done.statuses["N-1"], done.statuses["N-2"]) == ("passed", "failed"), done.output
+
+
+def test_a_suite_runs_in_the_users_own_pytest(notes, postgres):
+    (notes / "test_notes.py").write_text("from pack.suites.notes import *\n")
+    options = ["-p", "feynman_harness.plugin", "-p", "no:schemathesis", f"--feynman-postgres={postgres.url}"]
+    command = [sys.executable, "-m", "pytest", *options, "--feynman-variant=lenient"]
+
+    done = subprocess.run(command, cwd=notes, capture_output=True, text=True)
+
+    assert "1 failed, 2 passed, 1 deselected" in done.stdout, done.stdout + done.stderr
