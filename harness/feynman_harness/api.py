@@ -4,6 +4,9 @@ from feynman_harness.errors import Inconclusive, NotSupported, ServiceDied, Star
 from feynman_harness.fakes.model import Call, Reply, ScriptedModel
 from feynman_harness.fakes.server import Gate
 from feynman_harness.fakes.sink import Answer, CallbackSink, Delivery, sign
+from feynman_harness.faults.fixtures import Racer, Sweeper
+from feynman_harness.faults.judge import BUILT_IN
+from feynman_harness.faults.operation import Operation, Work
 from feynman_harness.postgres.database import Database
 from feynman_harness.signoff.evidence import Evidence
 from feynman_harness.target.lab import Lab
@@ -12,6 +15,7 @@ from feynman_harness.target.stack import ServiceProcess, Stack
 from feynman_harness.verify.matrix import Row, clause, matrix, read_matrix
 
 __all__ = [
+    "BUILT_IN",
     "Answer",
     "Call",
     "CallbackSink",
@@ -22,6 +26,8 @@ __all__ = [
     "Inconclusive",
     "Lab",
     "NotSupported",
+    "Operation",
+    "Racer",
     "Reply",
     "Request",
     "Row",
@@ -31,7 +37,9 @@ __all__ = [
     "ServiceProcess",
     "Stack",
     "StartError",
+    "Sweeper",
     "WaitTimeout",
+    "Work",
     "clause",
     "matrix",
     "read_matrix",

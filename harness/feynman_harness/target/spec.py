@@ -112,6 +112,7 @@ class Operation(Document):
     given: list[Request] = []
     """Requests that make the state which the operation needs. No fault is injected into them."""
     until: Text | None = None
+    races_itself: bool = True
 
 
 class Rule(Document):
@@ -123,7 +124,24 @@ class Rule(Document):
 
 
 class Race(Document):
-    operations: tuple[Text, Text]
+    """Two requests, or two workers that want one operation's background work."""
+
+    operations: tuple[Text, Text] | None = None
+    workers: Text | None = None
+    preemptions: int = Field(default=1, ge=1, le=4)
+    may_block: bool = True
+
+    @property
+    def name(self) -> str:
+        return " against ".join(self.operations) if self.operations else f"workers of {self.workers}"
+
+    @model_validator(mode="after")
+    def _has_one_kind(self) -> Self:
+        if (self.operations is None) == (self.workers is None):
+            raise ValueError('set either operations = ["a", "b"] or workers = "a"')
+        if self.operations and not self.may_block:
+            raise ValueError("may_block is for a race of workers")
+        return self
 
 
 class ModelReply(Document):
@@ -185,7 +203,7 @@ class Target(Document):
         for name, count in Counter(names).items():
             if count > 1:
                 raise ValueError(f"operations: the name '{name}' is used {count} times")
-        for name in (name for race in self.races for name in race.operations):
+        for name in (name for race in self.races for name in race.operations or [race.workers or ""]):
             if name not in names:
                 raise ValueError(f"races: there is no operation '{name}'. {suggest(name, names)}")
         return self

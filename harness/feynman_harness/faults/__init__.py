@@ -1,0 +1,1 @@
+"""The crash sweep and the race search. docs/faults.md is their manual."""

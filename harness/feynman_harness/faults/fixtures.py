@@ -1,0 +1,147 @@
+"""The fixtures `sweep` and `race`."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import pytest
+
+from feynman_harness.errors import Inconclusive
+from feynman_harness.faults import reporting
+from feynman_harness.faults.bench import Bench
+from feynman_harness.faults.injection import Fault
+from feynman_harness.faults.judge import BUILT_IN
+from feynman_harness.faults.operation import Operation
+from feynman_harness.faults.race import Search, Terms
+from feynman_harness.faults.recording import Recording, record
+from feynman_harness.faults.runs import Runs
+from feynman_harness.faults.schedule import Schedule, Switch
+from feynman_harness.faults.sweep import Sweep
+from feynman_harness.signoff.evidence import Evidence
+from feynman_harness.target.lab import Lab
+
+Benches = dict[object, Bench]
+
+
+@dataclass
+class _Driver:
+    lab: Lab
+    evidence: Evidence
+    marked: Sequence[str]
+    benches: Benches
+
+    @property
+    def _clauses(self) -> list[str]:
+        return list(dict.fromkeys([*self.marked, *(rule.id for rule in self.lab.target.rules), *BUILT_IN]))
+
+    @contextmanager
+    def _recorded(self, operation: Operation) -> Iterator[tuple[Runs, Recording]]:
+        """A service that came through unharmed is left running for the next item."""
+        lab, key = self.lab, (operation.variant, operation.roles)
+        rules = [rule for pack in lab.packs for rule in pack.manifest.rules if rule.id in self.marked]
+        shared = operation.own_ids and not self.evidence.focus
+        bench = (shared and self.benches.pop(key, None)) or Bench(lab, *key)
+        try:
+            runs = Runs(bench, operation, [*rules, *lab.target.rules])
+            recording = record(runs)
+            reporting.report_clean_run(self.evidence, operation.name, recording.breaches)
+            yield runs, recording
+            if shared and not runs.failed:
+                self.benches[key] = bench
+        finally:
+            if self.benches.get(key) is not bench:
+                bench.close()
+
+    def _is_in_focus(self, operation: Operation) -> bool:
+        return self.evidence.focus.get("of", operation.name) == operation.name
+
+
+class Sweeper(_Driver):
+    def __call__(self, operation: Operation, *, part: tuple[int, int] = (0, 1)) -> None:
+        """Inject each fault at each step, and judge the rules of the clauses that the item is marked with.
+
+        `part=(i, n)` spreads one sweep over n items. The kills all go to the first, to share their restarts.
+        """
+        if not self._is_in_focus(operation):
+            return
+        focus = self.evidence.focus
+        with self._recorded(operation) as (runs, recording):
+            sweep = Sweep(runs, recording.points)
+            if "step" in focus:
+                cells = [c for c in sweep.cells if (c.point.id, c.fault) == (focus["step"], focus["fault"])]
+                if cells:
+                    sweep.replay(cells[0])
+                if not cells or sweep.dropped:
+                    raise Inconclusive(
+                        "The operation no longer has this step. Search again with `feynman sweep`."
+                    )
+            elif not focus:
+                sweep.run([c for c in sweep.cells if _part_of(c.point.id, c.fault, part[1]) == part[0]])
+        for point in (*recording.incidental, *sweep.dropped):
+            self.evidence.blind_spot(
+                f"{operation.name}: not swept, since few clean runs have it: {point.label}"
+            )
+        reporting.report_sweep(self.evidence, operation.name, sweep, self._clauses)
+
+
+class Racer(_Driver):
+    def __call__(
+        self, operation: Operation, *, sides: tuple[str, str] | None = None, preemptions: int = 1
+    ) -> None:
+        """Race the pair of works that the operation prepares. Name the `sides` if the two are not alike."""
+        self._search(operation, sides or ("A", "B"), Terms(preemptions, symmetric=sides is None))
+
+    def workers(
+        self,
+        operation: Operation,
+        *,
+        preemptions: int = 1,
+        poll: str | None = None,
+        until_claimed: bool = False,
+        blocking: str | None = None,
+    ) -> None:
+        """Race two workers for the operation's background work. `Terms` explains the arguments."""
+        terms = Terms(preemptions, True, True, poll, until_claimed, blocking)
+        self._search(operation, ("worker A", "worker B"), terms)
+
+    def _search(self, operation: Operation, sides: tuple[str, str], terms: Terms) -> None:
+        if not self._is_in_focus(operation):
+            return
+        focus = self.evidence.focus
+        with self._recorded(operation) as (runs, recording):
+            search = Search(runs, recording, terms)
+            try:
+                if isinstance(ids := focus.get("switches"), list):
+                    search.replay(Schedule(focus["first"] == 1, tuple(Switch(str(id)) for id in ids)))
+                elif not focus:
+                    search.run()
+            finally:
+                search.dismiss_twin()
+        reporting.report_race(self.evidence, operation.name, sides, search, self._clauses)
+
+
+def _part_of(step_id: str, fault: Fault, parts: int) -> int:
+    """By name, not by position: each item makes its own recording."""
+    return 0 if fault is Fault.KILL or parts == 1 else 1 + int(step_id, 16) % (parts - 1)
+
+
+@pytest.fixture(scope="session")
+def fault_benches(lab: Lab) -> Iterator[Benches]:
+    benches: Benches = {}
+    yield benches
+    for bench in benches.values():
+        bench.close()
+
+
+@pytest.fixture
+def sweep(lab: Lab, evidence: Evidence, request: pytest.FixtureRequest, fault_benches: Benches) -> Sweeper:
+    return Sweeper(lab, evidence, _marked(request), fault_benches)
+
+
+@pytest.fixture
+def race(lab: Lab, evidence: Evidence, request: pytest.FixtureRequest, fault_benches: Benches) -> Racer:
+    return Racer(lab, evidence, _marked(request), fault_benches)
+
+
+def _marked(request: pytest.FixtureRequest) -> list[str]:
+    return [id for mark in request.node.iter_markers("clause") for id in mark.args]

@@ -1,0 +1,64 @@
+"""Names for steps that hold from run to run, whatever the service's background loops do in between."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from feynman_harness.wire.steps import Step
+
+
+def digest(*parts: object) -> str:
+    """A finding's focus is never masked, so it holds this instead of SQL."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+
+
+@dataclass(frozen=True)
+class Point:
+    """The nth time that this SQL writes, or that a transaction commits which began writing with it."""
+
+    sql: str
+    is_commit: bool
+    nth: int
+    is_implicit: bool = field(default=False, compare=False)
+    is_batch: bool = field(default=False, compare=False)
+
+    @property
+    def id(self) -> str:
+        return digest(self.sql, self.is_commit, self.nth)
+
+    @property
+    def label(self) -> str:
+        if self.is_batch or not self.is_commit:
+            return self.sql
+        return f"{'implicit commit' if self.is_implicit else 'COMMIT'} of {self.sql}"
+
+
+class Namer:
+    def __init__(self, is_background: Callable[[str], bool]) -> None:
+        self._is_background = is_background
+        self._counts: Counter[tuple[str, bool]] = Counter()
+
+    def upcoming(self, step: Step) -> Point | None:
+        """The name that a commit will have if it succeeds."""
+        if not step.commits:
+            return None
+        writes = (statement.sql for statement in step.transaction.statements if statement.wrote)
+        sql = next(
+            (sql for sql in (*writes, step.sql * step.is_batch) if sql and not self._is_background(sql)), None
+        )
+        return Point(sql, True, self._counts[sql, True] + 1, not step.sql, step.is_batch) if sql else None
+
+    def count(self, step: Step) -> Point | None:
+        """The name of a step that has run, if it is one of the operation's writes or commits."""
+        point = None
+        if step.committed_writes:
+            point = self.upcoming(step)
+        elif step.wrote and not step.commits and not step.error and not self._is_background(step.sql):
+            point = Point(step.sql, False, self._counts[step.sql, False] + 1, not step.in_block)
+        if point:
+            self._counts[point.sql, point.is_commit] += 1
+        return point
+
+    def count_all(self, steps: Iterable[Step]) -> list[Point]:
+        return [point for step in steps if (point := self.count(step))]

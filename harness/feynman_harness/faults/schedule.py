@@ -1,0 +1,210 @@
+"""Running two sides in one chosen order."""
+
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from feynman_harness.faults.client import Client
+from feynman_harness.faults.points import digest
+from feynman_harness.faults.runs import Run
+from feynman_harness.faults.tap import wake
+from feynman_harness.faults.turnstile import Side, Stop, Turnstile
+from feynman_harness.postgres.database import Database
+from feynman_harness.signoff.fault_records import RaceStep
+from feynman_harness.waiting import wait_for
+from feynman_harness.wire.session import WRITING_TAGS
+from feynman_harness.wire.steps import Step
+
+STALL_SECONDS = 3
+MOST_REPEATS = 10
+"""A side that runs one statement this much more often than in a clean run is spinning on the other."""
+BLOCKERS = """
+    with recursive blocker(pid) as (
+        select unnest(pg_blocking_pids(%s)) union select unnest(pg_blocking_pids(pid)) from blocker)
+    select from blocker where pid = any(%s)"""
+
+Turn = Literal["step", "answer", "blocked", "ended", "stalled"]
+
+
+@dataclass(frozen=True)
+class Switch:
+    """Before this side runs some SQL for the nth time, the other gets its turn."""
+
+    id: str
+    side: int = field(default=0, compare=False)
+    sql: str = field(default="", compare=False)
+
+
+class Schedule(NamedTuple):
+    first: int
+    switches: tuple[Switch, ...] = ()
+
+
+@dataclass
+class Course:
+    """What happened."""
+
+    trace: list[RaceStep] = field(default_factory=list)
+    switches: list[Switch] = field(default_factory=list)
+    choices: list[Switch] = field(default_factory=list)
+    """Where one more switch could be made."""
+    reached: bool = True
+    stalled: bool = False
+    blocked_poll: bool = False
+
+
+@dataclass(frozen=True)
+class Workers:
+    poll: str
+    count: int
+    """How many loops run it."""
+    until_claimed: bool
+
+
+class Scheduler:
+    def __init__(self, run: Run, turnstile: Turnstile, usual: Counter[str], workers: Workers | None) -> None:
+        self.course = Course()
+        self._run = run
+        self._turnstile = turnstile
+        self._usual = usual
+        self._workers = workers
+        self._clients: dict[Side, Client] = {}
+        self._counts: Counter[tuple[int, str]] = Counter()
+        self._lines: dict[Step, RaceStep] = {}
+        self._polls_accounted = len(turnstile.polls)
+        self._polls_taken = 0
+
+    def follow(self, schedule: Schedule) -> Course:
+        switches, sides = list(schedule.switches), self._turnstile.sides
+        side, has_yielded = sides[schedule.first], False
+        while not all(each.ended for each in sides):
+            other = sides[1 - side.index]
+            self._turnstile.current = side
+            turn = self._next_turn(side, other)
+            if turn == "stalled":
+                self.course.stalled = True
+                break
+            if turn == "answer":
+                self._answer(side, side.answered.popleft())
+                continue
+            if turn != "step":
+                side.ended |= turn == "ended"
+                side = other
+                continue
+            step = side.waiting[0].step
+            nth = self._counts[side.index, _name(step)] + 1
+            here = Switch(digest(side.index, _name(step), nth), side.index, _name(step))
+            spins = nth > self._usual[step.sql] + MOST_REPEATS and not other.ended and not has_yielded
+            if (has_yielded := spins) or switches[:1] == [here]:
+                if not spins:
+                    del switches[0]
+                    self.course.switches.append(here)
+                side = other
+                continue
+            is_next_to_a_switch = here in schedule.switches
+            if not switches and not other.ended and not is_next_to_a_switch and _matters(step):
+                self.course.choices.append(here)
+            self._send(side, side.waiting.popleft())
+        self.course.reached = not switches
+        return self.course
+
+    def _next_turn(self, side: Side, other: Side) -> Turn:
+        if not side.started:
+            self._start(side)
+        run, active = self._run, time.monotonic()
+        # Only while the other side is stopped in mid-course can this one be waiting for it in the process.
+        may_stall = (other.started and not other.ended) or run.tap.held_count or self._workers
+        limit = max(STALL_SECONDS, 2 * run.runs.slowest) if may_stall else run.patience
+        began = active
+
+        def turn() -> Turn | None:
+            nonlocal active
+            if side.ended or not run.bench.is_sound:
+                return "ended"
+            if side.answered:
+                return "answer"
+            if side.waiting and not side.running:
+                return "step"
+            if side.running and not other.ended and self._is_blocked(run.stack.db, side, other):
+                return "blocked"
+            if not side.running and self._has_returned(side):
+                return "ended"
+            now = time.monotonic()
+            if now > active + limit / 4 and run.bench.is_computing() and now < began + run.patience:
+                active = now
+            return "stalled" if now > active + limit else None
+
+        return wait_for(turn, "a side's next step", run.patience + 2 * limit)
+
+    def _start(self, side: Side) -> None:
+        side.started = True
+        if self._workers:
+            self._turnstile.give_poll(side)
+            self._polls_taken += 1
+        else:
+            self._clients[side] = self._run.send(self._run.works[side.index], retries=False)
+
+    def _has_returned(self, side: Side) -> bool:
+        if not self._workers:
+            return self._clients[side].sends > 0 and not side.waiting
+        if len(self._turnstile.polls) + self._polls_taken > self._polls_accounted:
+            self._polls_accounted += 1
+            return True
+        return False
+
+    def _send(self, side: Side, stop: Stop) -> None:
+        step = stop.step
+        self._counts[side.index, _name(step)] += 1
+        side.running.append(step)
+        side.backends.add(step.backend)
+        if step.sql or _matters(step):
+            self._write_line(side, step, "")
+        wake(stop.waiter)
+
+    def _answer(self, side: Side, stop: Stop) -> None:
+        step = stop.step
+        side.running.remove(step)
+        if line := self._lines.get(step):
+            line = self._write_line(side, step, "goes on, ") if line.note else line
+            line.note = (line.note + _outcome(step)).removesuffix(", ")
+        workers = self._workers
+        if workers and workers.until_claimed and step.commits and _has_claimed(step):
+            side.ended = True  # and it stays stopped, so that it is not mistaken for the other
+        else:
+            wake(stop.waiter)
+
+    def _is_blocked(self, db: Database, side: Side, other: Side) -> bool:
+        step = side.running[0]
+        if not db.exists(BLOCKERS, [step.backend, list(other.backends - {step.backend})]):
+            return False
+        if line := self._lines.get(step):
+            line.note = "waits for the other's lock"
+        self.course.blocked_poll |= bool(self._workers and step.sql == self._workers.poll)
+        return True
+
+    def _write_line(self, side: Side, step: Step, note: str) -> RaceStep:
+        line = self._lines[step] = RaceStep(side=1 if side.index else 0, sql=_name(step), note=note)
+        self.course.trace.append(line)
+        return line
+
+
+def _name(step: Step) -> str:
+    return step.sql or "(implicit commit)"
+
+
+def _matters(step: Step) -> bool:
+    """To switch before a commit that publishes nothing is to switch before the statement after it."""
+    return step.is_batch or not step.commits or any(each.wrote for each in step.transaction.statements)
+
+
+def _has_claimed(commit: Step) -> bool:
+    return any(step.wrote and step.tag in WRITING_TAGS for step in commit.transaction.statements)
+
+
+def _outcome(step: Step) -> str:
+    if step.error:
+        return f"error {step.error}"
+    if step.commits and not step.is_batch:
+        return "rolled back" * (step.tag == "ROLLBACK")
+    return f"{step.rows} row{'s' * (step.rows != 1)}"
