@@ -8,6 +8,7 @@ from feynman_harness.faults.fixtures import Racer, Sweeper
 from feynman_harness.faults.judge import BUILT_IN
 from feynman_harness.faults.operation import Operation, Work
 from feynman_harness.postgres.database import Database
+from feynman_harness.shadow.fixture import ShadowRunner
 from feynman_harness.signoff.evidence import Evidence
 from feynman_harness.target.lab import Lab
 from feynman_harness.target.spec import Request, Rule
@@ -35,6 +36,7 @@ __all__ = [
     "ScriptedModel",
     "ServiceDied",
     "ServiceProcess",
+    "ShadowRunner",
     "Stack",
     "StartError",
     "Sweeper",
