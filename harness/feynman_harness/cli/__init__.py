@@ -1,5 +1,6 @@
 """The `feynman` command. Each command imports what it needs as it runs, so that `--help` is quick."""
 
+import io
 import signal
 import sys
 from types import FrameType
@@ -8,6 +9,8 @@ import typer
 
 from feynman_harness.cli import doctor, explain, init, replay, shadow, stability, up, verify
 from feynman_harness.errors import StartError, UsageError
+
+ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 app = typer.Typer(
     help="Prove a backend migration before it ships.\n\n"
@@ -34,6 +37,8 @@ for command in (
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # an ASCII locale must not cost the verdict
     for number in ENDING_SIGNALS:
         signal.signal(number, _unwind)
     try:
@@ -48,9 +53,6 @@ def main() -> None:
         # Python would exit with 1, which a gate reads as a verdict of FAIL.
         sys.excepthook(*sys.exc_info())
         sys.exit(2)
-
-
-ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def _unwind(number: int, _: FrameType | None) -> None:

@@ -59,7 +59,8 @@ def shell_command(command: str, values: Mapping[str, str]) -> tuple[list[str], d
         return f'{quote}"$_FEYNMAN_{match[1]}"{quote}'
 
     variables = {f"_FEYNMAN_{name}": values[name] for name in names_in(command)}
-    return ["/bin/sh", "-c", PATTERN.sub(variable, command)], variables
+    # The trap makes the shell sit out a SIGTERM, so that the exit we see is the service's own.
+    return ["/bin/sh", "-c", "trap : TERM; " + PATTERN.sub(variable, command)], variables
 
 
 def _open_quote(start_of_command: str) -> str:

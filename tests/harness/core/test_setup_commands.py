@@ -68,3 +68,9 @@ def test_explain(run):
     )
     assert missing.status == 2
     assert "Did you mean 'N-2'?" in missing.output
+
+
+def test_output_survives_an_ascii_locale(run):
+    done = run("explain", "N-2", PYTHONIOENCODING="ascii")
+
+    assert (done.status, "Notes \\xa72" in done.output) == (0, True)

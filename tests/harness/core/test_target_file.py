@@ -1,8 +1,10 @@
 import subprocess
+import sys
 
 import pytest
 
 from feynman_harness.errors import UsageError
+from feynman_harness.process import Process
 from feynman_harness.target import placeholders
 from feynman_harness.target.file import load_target
 from feynman_harness.target.pack import packs_of, relations_of
@@ -112,6 +114,16 @@ def test_a_value_in_a_command_stays_text(command):
     argv, variables = placeholders.shell_command(command, {"user": value})
 
     assert subprocess.check_output(argv, env=variables, text=True) == value
+
+
+def test_stopping_a_command_waits_for_the_service_and_not_just_its_shell(tmp_path):
+    program = "import signal as s; s.signal(15, lambda *_: exit(9)); print(1, flush=True); s.pause()"
+    argv, env = placeholders.shell_command(f"true && {{python}} -c '{program}'", {"python": sys.executable})
+
+    with Process("service", argv, tmp_path / "log", env=env) as process:
+        process.wait_until_up(process.log)
+
+        assert process.stop() == 9
 
 
 def test_other_braces_are_left_alone():
