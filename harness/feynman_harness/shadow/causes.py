@@ -48,7 +48,7 @@ class Causes:
             fitting = (i for i, e in enumerate(self._expected) if _fits(e, difference, case, new_status))
             index = next(fitting, None)
             statuses = (difference.old, difference.new) if where == "response.status" else None
-            key = (where, difference.kind, index, statuses)
+            key: tuple[object, ...] = (where, difference.kind, index, statuses)
             if index is None and key not in self._causes and len(self._causes) + len(found) >= MOST_CAUSES:
                 key = (ELSEWHERE, None, None, None)
             found.setdefault(key, (index, difference))

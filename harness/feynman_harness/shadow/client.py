@@ -41,7 +41,7 @@ class Client:
             request = httpx.Request(
                 case.method,
                 self._stack.url + carried.path,
-                headers={name: value.encode(errors="replace") for name, value in headers.items()},
+                headers={name.encode(): value.encode(errors="replace") for name, value in headers.items()},
                 content=carried.body,
                 extensions={"timeout": self._stack.http.timeout.as_dict()},
             )

@@ -1,12 +1,15 @@
 """The `shadow` fixture."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
-from feynman_harness.errors import NotSupported
+from feynman_harness.errors import UsageError
 from feynman_harness.shadow import run, verdict
 from feynman_harness.shadow.plan import PACK_FILE, make_plan, pack_shadow
 from feynman_harness.signoff.evidence import Evidence
 from feynman_harness.target.lab import Lab
+from feynman_harness.target.stack import Stack
 
 
 class ShadowRunner:
@@ -31,18 +34,29 @@ class ShadowRunner:
             run.record(self._lab, plan, record_from, replies)
         verdict.judge(run.run(self._lab, plan), self._evidence, clause, lambda _: expected_clause)
 
-    def compare_corpus(self, pack_name: str, *, clause: str, old_against_old: bool = False) -> None:
-        """Run a pack's shadow/shadow.yaml. Each of its expected differences tests the clause that it cites."""
+    def compare_corpus(
+        self,
+        pack_name: str,
+        old: str,
+        new: str,
+        *,
+        clause: str,
+        environments: Mapping[str, Mapping[str, str]] | None = None,
+        prepare: Callable[[Stack], None] | None = None,
+    ) -> None:
+        """Run a pack's shadow/shadow.yaml. Each of its expected differences tests the clause that it cites.
+
+        `old` and `new` name variants, or keys of `environments`. `prepare` seeds each side before the traffic.
+        """
         pack = self._lab.pack(pack_name)
-        table, target = pack_shadow(pack), self._lab.target
-        if not (table.old and table.new and table.traffic):
-            raise NotSupported(f"The pack's {PACK_FILE} must set old, new and traffic.")
-        if missing := [name for name in (table.old, table.new) if name not in target.variants]:
-            raise NotSupported(f"The shadow run needs [variants.{missing[0]}] in the target file.")
-        folder = (pack.folder / PACK_FILE).parent
-        new = table.old if old_against_old else table.new
+        table, folder = pack_shadow(pack), (pack.folder / PACK_FILE).parent
+        if not table.traffic:
+            raise UsageError(f"{pack.folder / PACK_FILE} must set `traffic`.")
         replies = folder / table.replies if table.replies else None
-        plan = make_plan(target, self._lab.packs, table.old, new, folder / table.traffic, replies)
+        plan = make_plan(self._lab.target, [pack], old, new, folder / table.traffic, replies)
+        # What the target expects of its own traffic is allowed here, and need not occur.
+        required = range(len(plan.required), len(plan.expected))
+        plan = replace(plan, required=required, environments=environments or {}, prepare=prepare)
         own = {known.id for known in pack.clauses}
         result = run.run(self._lab, plan)
         verdict.judge(result, self._evidence, clause, lambda e: e.clause if e.clause in own else clause)

@@ -17,10 +17,7 @@ class Matching(NamedTuple):
     added: list[int]
     is_ambiguous: bool
     """Some items could not be told apart."""
-
-    @property
-    def is_in_order(self) -> bool:
-        return self.pairs == sorted(self.pairs, key=lambda pair: pair[1])
+    is_in_order: bool
 
 
 def match(old: Sequence[Features], new: Sequence[Features]) -> Matching:
@@ -31,9 +28,7 @@ def match(old: Sequence[Features], new: Sequence[Features]) -> Matching:
     for j, item in enumerate(new):
         waiting[item].append(j)
     is_ambiguous = len(waiting) < len(new)
-    pairs = _common_subsequence(old, new) or {
-        i: waiting[item].popleft() for i, item in enumerate(old) if waiting[item]
-    }
+    pairs = {i: waiting[item].popleft() for i, item in enumerate(old) if waiting[item]}
     removed = [i for i in range(len(old)) if i not in pairs]
     added = dict.fromkeys(sorted(set(range(len(new))) - set(pairs.values())))
     if len(removed) * len(added) <= MOST_PAIRS:
@@ -45,15 +40,8 @@ def match(old: Sequence[Features], new: Sequence[Features]) -> Matching:
         if i not in pairs and j in added:
             pairs[i] = j
             del added[j]
-    return Matching(sorted(pairs.items()), [i for i in removed if i not in pairs], list(added), is_ambiguous)
-
-
-def _common_subsequence(old: Sequence[Features], new: Sequence[Features]) -> dict[int, int]:
-    """The pairs if one side is the other with items put in: a repeat must not look like a change of order."""
-    shorter, longer = sorted((old, new), key=len)
-    rest = iter(enumerate(longer))
-    found = [next((j for j, other in rest if other == item), None) for item in shorter]
-    pairs = {i: j for i, j in enumerate(found) if j is not None}
-    if len(pairs) < len(shorter):
-        return {}
-    return pairs if shorter is old else {j: i for i, j in pairs.items()}
+    removed = [i for i in removed if i not in pairs]
+    # Where an item has a twin that is left over, either might be the one that was kept, so its place is moot.
+    moot = {old[i] for i in removed} | {new[j] for j in added}
+    places = [j for i, j in sorted(pairs.items()) if old[i] not in moot and new[j] not in moot]
+    return Matching(sorted(pairs.items()), removed, list(added), is_ambiguous, places == sorted(places))

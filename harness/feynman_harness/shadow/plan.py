@@ -1,7 +1,7 @@
 """What a shadow run is to do: the command's options over the target's [shadow] over its packs'."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from feynman_harness.errors import UsageError
 from feynman_harness.target.pack import Pack
 from feynman_harness.target.shadow_spec import Expected, Shadow
 from feynman_harness.target.spec import Target
+from feynman_harness.target.stack import Stack
 
 PACK_FILE = "shadow/shadow.yaml"
 
@@ -25,7 +26,11 @@ class Plan:
     ignore: list[str]
     expected: list[Expected]
     """The target's own come first."""
-    own_expected: int
+    required: range
+    """The indexes of those that must occur. Any other must only if a case is named for it."""
+    environments: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """A name in here is no variant, but the target with these settings."""
+    prepare: Callable[[Stack], None] | None = None
 
 
 def pack_shadow(pack: Pack) -> Shadow:
@@ -48,11 +53,11 @@ def make_plan(
         new=new,
         traffic=traffic,
         replies=replies,
-        until=[table.until for table in tables if table.until],
+        until=[query for table in tables for query in table.until],
         quiet_seconds=next((table.quiet_seconds for table in tables if table.quiet_seconds), None),
         ignore=[place for table in tables for place in table.ignore],
         expected=[expected for table in tables for expected in expected_by(table)],
-        own_expected=len(expected_by(target.shadow)),
+        required=range(len(expected_by(target.shadow))),
     )
 
 

@@ -40,7 +40,7 @@ class Redactor:
 
 def excerpts(old: str | None, new: str | None) -> tuple[str | None, str | None]:
     """Both, cut to the neighbourhood of their first difference. Mask first: a cut secret is not recognised."""
-    common = len(os.path.commonprefix([old or "", new or ""]))
+    common = len(os.path.commonprefix([old or "", new or ""]))  # noqa: RUF071 - text, not paths
     start = common - LEAD if common > LONGEST - LEAD else 0
 
     def cut(text: str | None) -> str | None:

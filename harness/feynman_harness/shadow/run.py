@@ -160,18 +160,24 @@ class _Replay:
 
 @contextmanager
 def _launched(lab: Lab, plan: Plan, variants: Sequence[str], redactor: Redactor) -> Iterator[_Replay]:
-    if lab.variant in variants:
+    if lab.variant in variants and not plan.environments:
         lab = copy.copy(lab)
         lab.variant = None  # laid under the other one, it would make the two alike
     # The pool is left first, so that every launch has ended by the time that they are torn down.
     with ExitStack() as teardown, ThreadPoolExecutor(len(variants)) as pool:
 
         def launch(index: int, variant: str) -> Side:
-            # The control is set up anew, so that ids and times in seeded rows show as noise.
-            stack = teardown.enter_context(lab.launch(variant, twin=index == 1))
+            if variant in plan.environments:
+                launched = lab.launch(env=plan.environments[variant])
+            else:
+                # Like new, the control is set up anew, so that ids and times in seeded rows show as noise.
+                launched = lab.launch(variant, twin=index == 1)
+            stack = teardown.enter_context(launched)
+            if plan.prepare:
+                plan.prepare(stack)
             return Side(variant, stack, redactor, plan.until, plan.ignore)
 
         sides = list(pool.map(launch, range(len(variants)), variants))
         patience = max(lab.target.patience_seconds, PROVIDER_SECONDS if len(sides) == 1 else 0)
-        settler = Settler(sides, plan.quiet_seconds, bool(plan.until), patience)
+        settler = Settler(sides, plan.quiet_seconds, patience)
         yield _Replay(sides, settler, pool, redactor)

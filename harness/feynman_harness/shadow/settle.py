@@ -22,7 +22,8 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.0005, 0.03
 
 
 class Settler:
-    def __init__(self, sides: Sequence[Side], quiet: float | None, has_until: bool, patience: float) -> None:
+    def __init__(self, sides: Sequence[Side], quiet: float | None, patience: float) -> None:
+        has_until = all(side.until for side in sides)
         self.quiet = quiet or (QUIET_SECONDS_WITH_UNTIL if has_until else QUIET_SECONDS)
         self._sides = sides
         self._has_until = has_until

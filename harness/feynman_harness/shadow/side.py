@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 
 import psycopg
 
-from feynman_harness.errors import UsageError
+from feynman_harness.errors import NotSupported, UsageError
 from feynman_harness.fakes.model import Call
 from feynman_harness.fakes.sink import Delivery
 from feynman_harness.postgres.changes import Change, ChangeLog
@@ -41,7 +41,7 @@ class Side:
         """The part of that since its last effect."""
         self.longest_pause = 0.0
         """In this case, the longest quiet that an effect then ended: a timer, or a poll."""
-        self._until = until
+        self.until = [query for query in until if self._can_ask(query)]
         self._activity = Activity(stack)
         self._changes: list[Change] = []
         self._calls: list[Call] = []
@@ -78,11 +78,7 @@ class Side:
         self._was_idle, self._looked_at = is_idle, now
 
     def says_done(self) -> bool:
-        try:
-            return all(self.stack.db.exists(query) for query in self._until)
-        except (psycopg.ProgrammingError, psycopg.DataError) as error:
-            reason = error.diag.message_primary or error
-            raise UsageError(f"shadow.until fails on the variant '{self.name}': {reason}") from error
+        return all(self.stack.db.exists(query) for query in self.until)
 
     def look_wider(self) -> bool:
         """Take in processes and tables that are new. True if there were such tables."""
@@ -99,6 +95,16 @@ class Side:
         ]
         self._changes, self._calls, self._deliveries = [], [], []
         return seen
+
+    def _can_ask(self, query: str) -> bool:
+        try:
+            self.stack.db.exists(query)
+        except NotSupported:  # a pack's query, over a relation that this target lacks
+            return False
+        except (psycopg.ProgrammingError, psycopg.DataError) as error:
+            reason = error.diag.message_primary or error
+            raise UsageError(f"shadow.until fails on the variant '{self.name}': {reason}") from error
+        return True
 
     def _has_open_call(self) -> bool:
         exchanges: list[Call | Delivery] = [*self._calls, *self._deliveries]

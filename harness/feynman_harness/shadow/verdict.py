@@ -73,7 +73,7 @@ def _judge_expectations(
     plan, shown = result.plan, []
     for index, (expected, cases) in enumerate(zip(plan.expected, result.causes.seen, strict=True)):
         # Other traffic than a pack's own need not reach all that the pack expects.
-        required = index < plan.own_expected or result.causes.is_provoked[index]
+        required = index in plan.required or result.causes.is_provoked[index]
         clause, where = clause_for(expected), ", ".join(expected.where)
         name = f"expected {index + 1} {expected.where[0]}"
         if cases:

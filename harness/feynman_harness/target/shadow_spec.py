@@ -40,7 +40,7 @@ class Shadow(Document):
     new: Text | None = None
     traffic: Text | None = None
     replies: Text | None = None
-    until: Text | None = None
+    until: Annotated[list[Text], OneOrMore] = []
     quiet_seconds: float | None = Field(default=None, gt=0, le=3600)
     ignore: Places = []
     expected: list[Expected] = []
