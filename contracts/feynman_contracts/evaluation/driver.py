@@ -1,0 +1,69 @@
+"""The pack's fixtures. Booting a service is the dear part, so checks share these few."""
+
+from collections.abc import Iterator
+
+import pytest
+
+from feynman_harness.api import Lab, Row, Stack
+
+from .client import Learner
+from .switch import mode_settings, require_roles, start_api
+
+
+def exercise(lab: Lab, stack: Stack) -> None:
+    """One good request, for `feynman doctor`."""
+    Learner(lab, stack).evaluate()
+
+
+@pytest.fixture
+def learner(lab: Lab, stack: Stack) -> Learner:
+    """A new user of the service as the target starts it, which must be in unified mode."""
+    return Learner(lab, stack)
+
+
+@pytest.fixture(scope="session")
+def legacy_stack(lab: Lab) -> Iterator[Stack]:
+    with lab.launch(env=mode_settings(lab, "legacy")) as stack:
+        yield stack
+
+
+@pytest.fixture
+def legacy_learner(lab: Lab, legacy_stack: Stack) -> Learner:
+    return Learner(lab, legacy_stack)
+
+
+@pytest.fixture
+def row_learner(request: pytest.FixtureRequest, row: Row) -> Learner:
+    """A new user of the engine that the matrix's row names: unified unless it says `engine: legacy`."""
+    learner: Learner = request.getfixturevalue(
+        "legacy_learner" if row.get("engine") == "legacy" else "learner"
+    )
+    return learner
+
+
+@pytest.fixture(scope="session")
+def second_stack(lab: Lab) -> Iterator[Stack]:
+    """Another database. It has only the API, where the target can start that alone."""
+    has_api = "api" in lab.target.service_for(lab.variant).roles
+    with lab.launch(roles=["api"] if has_api else None) as stack:
+        yield stack
+
+
+@pytest.fixture
+def waiting_learner(lab: Lab, second_stack: Stack) -> Learner:
+    """A new user of a service that has no worker, so that their jobs stay queued."""
+    require_roles(lab, "api")
+    return Learner(lab, second_stack)
+
+
+@pytest.fixture(scope="session")
+def legacy_port(lab: Lab, second_stack: Stack) -> int:
+    """An API in legacy mode beside that of `second_stack`, as in the middle of a rolling restart."""
+    return start_api(second_stack, mode_settings(lab, "legacy")).port
+
+
+@pytest.fixture(scope="session")
+def strict_stack(lab: Lab) -> Iterator[Stack]:
+    """The reference engine's limits, set so low that a check reaches them."""
+    with lab.launch(env={"LLM_DEADLINE_SECONDS": "0.5", "FEYNMAN_RATE_LIMIT": "3/hour"}) as stack:
+        yield stack

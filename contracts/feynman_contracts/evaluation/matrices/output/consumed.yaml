@@ -1,0 +1,11 @@
+# M-AI-05 §4.2: the column of the result that takes each field. Every field is also kept in the raw result.
+- {id: score, column: mastery_score}
+- {id: summary, column: summary}
+- {id: strengths, column: strengths}
+- {id: weaknesses, column: weaknesses}
+- {id: suggestions, column: suggestions}
+- {id: blindSpots}
+- {id: clarityLevel}
+- {id: isBeginnerFriendly}
+- {id: analogyQuality}
+- {id: jargonUsage}

@@ -1,0 +1,15 @@
+# M-AI-05 §3.1: the value of each field, and the allow-list of E19. A $name is what the check sent.
+- {id: userId, equals: $user}
+- {id: knowledgeItemId, equals: $item}
+- {id: knowledgeItemTitle, equals: $title}
+- {id: knowledgeItemContent, equals: $content}
+- {id: userExplanation, equals: $explanation}
+- {id: referenceMaterials, holds: $reference_summary}
+- {id: knowledgeBaseId, equals: $base}
+- {id: submissionId, equals: $submission}
+- {id: promptKey, equals: feynman-evaluation}
+- {id: promptVersion, equals: 1.0.0}
+- {id: modelTier, equals: primary}
+- {id: inputSchemaVersion, equals: 1.0.0}
+- {id: outputSchemaVersion, equals: 1.0.0}
+- {id: createdAt, matches: '\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.0+)?(Z|[+-]\d\d:\d\d)'}

@@ -1,0 +1,69 @@
+"""E16: how the service calls its model, retries, and accounts for each call."""
+
+from contextlib import nullcontext
+from typing import Any
+
+from feynman_harness.api import Gate, Lab, Reply, Row, Stack, clause, matrix
+
+from ..client import CONTENT, TITLE, Learner
+from ..probes import refusing
+
+EVALUATION = "feynman-evaluation"
+
+
+def _replies(learner: Learner, specs: list[Any]) -> list[Reply]:
+    return [Reply(**{"content": learner.output(), **({} if spec == "good" else spec)}) for spec in specs]
+
+
+@clause("EV-MODEL-1")
+def test_one_call_takes_the_texts_to_the_primary_model(learner: Learner) -> None:
+    job = learner.evaluate()
+    assert len(job.calls()) == 1
+    [call] = job.calls()
+    assert call.model in learner.option("primary_models")
+    assert call.headers.get("Authorization", "").startswith("Bearer ")
+    assert call.body["messages"][0].get("role") == "system"
+    assert job.draft.token not in str(call.body["messages"][0])
+    assert all(text in call.text for text in (TITLE, CONTENT, "阳光是炉火"))
+
+
+@matrix(__file__, "gateway/replies")
+def test_the_providers_replies_lead_to(row_learner: Learner, row: Row) -> None:
+    job = row_learner.submit(*_replies(row_learner, row["replies"])).ends(row.get("ends", "succeeded"))
+    if job.state == "failed":
+        row_learner.settle()
+        assert job.row["error_message"]
+    fewest, most = row["calls"] if isinstance(row["calls"], list) else [row["calls"]] * 2
+    assert fewest <= len(job.calls()) <= most
+    assert len(job.rows("result")) == (job.state == "succeeded")
+    if "attempts" in row:
+        assert job.row["attempt_count"] == row["attempts"]
+
+
+@clause("EV-MODEL-4")
+@matrix(__file__, "gateway/usage")
+def test_every_call_has_a_usage_row(learner: Learner, row: Row) -> None:
+    with refusing(learner.stack, row["refuses"], learner.user) if "refuses" in row else nullcontext():
+        job = learner.submit(*_replies(learner, row["replies"])).called(row.get("rows", 1))
+        job.finished()
+    learner.settle()
+    usage = learner.settled_rows("usage_log", len(job.calls() + learner.card_calls()))
+    assert sum(each["feature"] == EVALUATION for each in usage) == len(job.calls())
+    assert len(usage) == len(job.calls() + learner.card_calls())
+
+
+@clause("EV-MODEL-4")
+def test_a_usage_row_has_the_providers_counts(learner: Learner) -> None:
+    counts = {"prompt_tokens": 321, "completion_tokens": 123}
+    learner.evaluate(Reply(learner.output(), usage=counts))
+    usage = learner.settled_rows("usage_log", 1)
+    assert [each.pick(counts) for each in usage if each["feature"] == EVALUATION] == [counts]
+
+
+@clause("EV-MODEL-5")
+def test_keep_alive_lines_do_not_hold_a_call_past_its_deadline(lab: Lab, strict_stack: Stack) -> None:
+    learner = Learner(lab, strict_stack)
+    with Gate() as gate:
+        job = learner.submit(Reply(learner.output(), blank_lines=1, gate=gate)).ends("failed")
+        strict_stack.wait(lambda: all(call.aborted for call in job.calls()), "the service to hang up")
+    assert 1 <= len(job.calls()) <= 3, "The deadline is for a call with all of its retries"
