@@ -32,7 +32,7 @@ async def run(settings: Settings, *, api: bool, worker: bool) -> None:
     stopping = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(
-            number, _stop, stopping, settings.shutdown_grace_seconds
+            number, _stop, number, stopping, settings.shutdown_grace_seconds
         )
     callbacks = load_callback_settings()
     db = Database(settings.database_url.get_secret_value(), settings.database_pool_size)
@@ -86,9 +86,11 @@ def _worker_services(
     return services
 
 
-def _stop(stopping: asyncio.Event, grace_seconds: float) -> None:
+def _stop(number: signal.Signals, stopping: asyncio.Event, grace_seconds: float) -> None:
     if stopping.is_set():
-        _give_up("second_signal")
+        if number is signal.SIGINT:  # a person's second Ctrl-C. Supervisors repeat SIGTERM without haste
+            _give_up("second_interrupt")
+        return
     log.info("stopping", grace_seconds=grace_seconds)
     stopping.set()
     deadline = threading.Timer(grace_seconds + _CLOSING_SECONDS, _give_up, ["deadline_passed"])

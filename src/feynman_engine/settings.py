@@ -1,5 +1,7 @@
 """Every setting, read from the environment and checked before anything starts."""
 
+import re
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Annotated, Literal, Self, TypeVar
 from urllib.parse import urlsplit
@@ -13,6 +15,7 @@ Group = TypeVar("Group", bound=BaseSettings)
 
 POSTGRES_SCHEMES = ("postgresql", "postgres")
 REDIS_SCHEMES = ("redis", "rediss")
+_SHORTEST_SECRET = 16
 
 
 class SettingsError(Exception):
@@ -90,10 +93,17 @@ def check_rate(rate: str) -> str:
 
 class ApiSettings(Environment):
     port: Port = 8000
-    jwt_secret: SecretStr = Field(min_length=16)
+    jwt_secret: SecretStr
     feynman_rate_limit: str = "20/minute"
 
     _check_rate = field_validator("feynman_rate_limit")(check_rate)
+
+    @field_validator("jwt_secret")
+    @classmethod
+    def _check_secret(cls, secret: SecretStr) -> SecretStr:
+        if len(secret.get_secret_value().strip()) < _SHORTEST_SECRET:
+            raise ValueError(f"must have at least {_SHORTEST_SECRET} characters; try `openssl rand -hex 32`")
+        return secret
 
 
 class WorkerSettings(Environment):
@@ -123,6 +133,18 @@ def load(group: type[Group]) -> Group:
         raise SettingsError("\n".join(problems)) from None
 
 
+def check_all(*loaders: Callable[[], object]) -> None:
+    """Name everything that is wrong at once, not one group for each try."""
+    problems = []
+    for loader in loaders:
+        try:
+            loader()
+        except SettingsError as error:
+            problems.append(str(error))
+    if problems:
+        raise SettingsError("\n".join(problems))
+
+
 def _check_url(url: str, schemes: tuple[str, ...]) -> None:
     from psycopg import ProgrammingError
     from psycopg.conninfo import conninfo_to_dict
@@ -133,3 +155,7 @@ def _check_url(url: str, schemes: tuple[str, ...]) -> None:
         _ = conninfo_to_dict(url) if url.startswith(POSTGRES_SCHEMES) else urlsplit(url).port
     except (ProgrammingError, ValueError):  # their messages quote the URL, password and all
         raise ValueError("is not a valid URL; percent-encode any special character in it") from None
+    if url.startswith(REDIS_SCHEMES):  # the client would fall back to localhost, or to database 0
+        parts = urlsplit(url)
+        if not parts.hostname or not re.fullmatch(r"/?[0-9]*", parts.path):
+            raise ValueError("must look like redis://HOST:PORT/NUMBER")

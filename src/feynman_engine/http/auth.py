@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import jwt
 from starlette.exceptions import HTTPException
 
+from feynman_engine.settings import SettingsError
 from feynman_engine.text import is_storable, trim
 
 MAX_ID_LENGTH = 200
@@ -16,7 +17,16 @@ class Caller:
     is_admin: bool
 
 
-def authenticate(header: str | None, secret: str) -> Caller:
+def load_key(secret: str) -> jwt.Key:
+    try:
+        return jwt.Key.load(secret, "HS256")
+    except jwt.InvalidKeyError:
+        raise SettingsError(
+            "JWT_SECRET: must be a shared secret for HS256, not a public or private key"
+        ) from None
+
+
+def authenticate(header: str | None, key: jwt.Key) -> Caller:
     scheme, _, token = (header or "").partition(" ")
     if scheme.lower() != "bearer" or not token.strip():
         raise _unauthorized("Send a token as 'Authorization: Bearer <JWT>'")
@@ -24,7 +34,7 @@ def authenticate(header: str | None, secret: str) -> Caller:
         # `iat` only informs, and an issuer whose clock is a second ahead would have fresh tokens refused.
         claims = jwt.decode(
             token.strip(),
-            secret,
+            key,
             algorithms=["HS256"],
             options={"require": ["exp", "sub"], "verify_iat": False},
         )

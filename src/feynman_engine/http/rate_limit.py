@@ -14,6 +14,7 @@ from starlette.exceptions import HTTPException
 log = structlog.get_logger()
 
 _REDIS_SECONDS = 2
+_REST_SECONDS = 5  # after a failure, or a Redis that hangs would slow down every request
 
 
 class LocalWindow:
@@ -42,6 +43,7 @@ class RateLimit:
         self._rate = parse(rate)
         self._local = LocalWindow(self._rate.amount, self._rate.get_expiry())
         self._shared = None
+        self._resting_until = 0.0
         if redis_url:
             from feynman_engine.db.redis import redis_client
 
@@ -62,7 +64,7 @@ class RateLimit:
 
     async def _hit(self, key: str) -> float | None:
         """While Redis is down, each process counts by itself."""
-        if self._shared:
+        if self._shared and time.monotonic() >= self._resting_until:
             try:
                 if await self._shared.hit(self._rate, self._name, key):
                     return None
@@ -71,4 +73,5 @@ class RateLimit:
                 ).reset_time - time.time()
             except StorageError as error:
                 log.warning("rate_limit_not_shared", exc_info=error)
+                self._resting_until = time.monotonic() + _REST_SECONDS
         return self._local.hit(key, time.monotonic())

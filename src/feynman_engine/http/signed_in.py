@@ -8,7 +8,7 @@ from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from feynman_engine.http.auth import Caller, authenticate
+from feynman_engine.http.auth import Caller, authenticate, load_key
 from feynman_engine.http.errors import documented
 from feynman_engine.http.nesting import check_nesting
 
@@ -17,6 +17,7 @@ SECURITY_SCHEMES = {"bearer": {"type": "http", "scheme": "bearer", "bearerFormat
 
 def signed_in_router(secret: str) -> APIRouter:
     """The token is checked before the body is read. A FastAPI dependency would run only after the parse."""
+    key = load_key(secret)
 
     class SignedInRoute(APIRoute):
         def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
@@ -26,7 +27,7 @@ def signed_in_router(secret: str) -> APIRouter:
             handle = super().get_route_handler()
 
             async def handle_signed_in(request: Request) -> Response:
-                request.scope["user"] = authenticate(request.headers.get("authorization"), secret)
+                request.scope["user"] = authenticate(request.headers.get("authorization"), key)
                 if request.method == "POST":
                     check_nesting(await _read_body(request))
                 return await handle(request)
