@@ -7,6 +7,7 @@ from feynman_harness.fakes.sink import Answer, CallbackSink, Delivery, sign
 from feynman_harness.faults.fixtures import Racer, Sweeper
 from feynman_harness.faults.judge import BUILT_IN
 from feynman_harness.faults.operation import Operation, Work
+from feynman_harness.ports import reserved_port
 from feynman_harness.postgres.database import Database
 from feynman_harness.shadow.fixture import ShadowRunner
 from feynman_harness.signoff.evidence import Evidence
@@ -14,6 +15,7 @@ from feynman_harness.target.lab import Lab
 from feynman_harness.target.spec import Request, Rule
 from feynman_harness.target.stack import ServiceProcess, Stack
 from feynman_harness.verify.matrix import Row, clause, matrix, read_matrix
+from feynman_harness.waiting import wait_for
 
 __all__ = [
     "BUILT_IN",
@@ -45,5 +47,7 @@ __all__ = [
     "clause",
     "matrix",
     "read_matrix",
+    "reserved_port",
     "sign",
+    "wait_for",
 ]
