@@ -1,0 +1,1 @@
+"""Platform webhooks and callbacks: decisions D-01 to D-04 and the protocol beneath them."""

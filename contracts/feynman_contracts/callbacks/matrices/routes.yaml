@@ -1,0 +1,12 @@
+# Protocol §1, and rows 7 to 10 of §4. `path` follows /api/v1/customer-service/platforms/.
+- {id: trailing-slash, path: "{platform}/webhook/", status: 200}
+- {id: platform-in-capitals, path: "{PLATFORM}/webhook", status: 200}
+- {id: platform-is-trimmed, path: "%20{platform}%20/webhook", status: 200}
+- {id: path-channel-replaces-the-bodys, path: "{platform}/webhook/wechat", status: 200, echo: {channel: wechat}}
+- {id: path-channel-alone, path: "{platform}/webhook/discord/", omit: [channel], status: 200, echo: {channel: discord}}
+- {id: get, method: GET, path: "{platform}/webhook", status: 405, code: CS_HTTP_405}
+- {id: put-comes-before-the-path, method: PUT, path: "{platform}/other", status: 405, code: CS_HTTP_405}
+- {id: not-a-webhook, path: "{platform}/other", status: 404, code: CS_PLATFORM_4040}
+- {id: platform-alone, path: "{platform}", status: 404, code: CS_PLATFORM_4040}
+- {id: blank-platform, path: "%20/webhook", status: 400, code: CS_PLATFORM_4001}
+- {id: unknown-platform, path: nobody/webhook, status: 404, code: CS_PLATFORM_4041}

@@ -1,0 +1,1 @@
+"""The checks. Each module is bound in tests/ with one star import."""
