@@ -35,13 +35,14 @@ WITH receipt AS (
 )
 INSERT INTO review_card (
     id, user_id, knowledge_item_id, front_text, back_text, difficulty,
-    status, interval_days, ease_factor, repetition_count, lapse_count, schedule_state
+    status, interval_days, ease_factor, repetition_count, lapse_count, schedule_state, created_at
 )
 SELECT card.id, card.user_id, job.target_id, front_text, back_text, difficulty,
-    card.status, interval_days, ease_factor, repetition_count, lapse_count, schedule_state
+    card.status, interval_days, ease_factor, repetition_count, lapse_count, schedule_state,
+    now() + ordinality * interval '1 microsecond'
 FROM receipt
 JOIN ai_job AS job ON job.id = receipt.job_id
-CROSS JOIN jsonb_populate_recordset(NULL::review_card, :cards) AS card
+CROSS JOIN jsonb_populate_recordset(NULL::review_card, :cards) WITH ORDINALITY AS card
 """).bindparams(bindparam("cards", type_=JSONB))
 
 
@@ -75,6 +76,14 @@ async def write_cards(gateway: Gateway, event: Mapping[str, Any]) -> list[dict[s
     ]
 
 
+async def store_cards_once(db: Database, job_id: str, cards: Sequence[Mapping[str, Any]]) -> None:
+    await db.execute(_STORE_ONCE, {"job_id": job_id, "cards": cards})
+
+
+async def _has_receipt(db: Database, job_id: str) -> bool:
+    return bool((await db.execute(_HAS_RECEIPT, {"job_id": job_id})).scalar())
+
+
 class CardSubscriber:
     """The event arrives at least once. A receipt in the cards' transaction makes its effect single (E13)."""
 
@@ -85,12 +94,11 @@ class CardSubscriber:
 
     async def handle(self, events: Sequence[Event]) -> Outcome | None:
         [event] = events
-        values = {"job_id": event.job_id}
-        if event.attempt_count > 1 and (await self._db.execute(_HAS_RECEIPT, values)).scalar():
+        if event.attempt_count > 1 and await _has_receipt(self._db, event.job_id):
             return None  # only saves a model call
         try:
-            values["cards"] = await write_cards(self._gateway, event.payload)
+            cards = await write_cards(self._gateway, event.payload)
         except JobFailure as failure:
             return Outcome(f"{failure.code}: {failure}", permanent=not failure.retryable)
-        await persevere(lambda: self._db.execute(_STORE_ONCE, values), self._patience)
+        await persevere(lambda: store_cards_once(self._db, event.job_id, cards), self._patience)
         return None
