@@ -9,6 +9,7 @@ import pytest
 
 from feynman_engine.callbacks import dead_letters
 from feynman_engine.callbacks.ordering import CallbackOutbox
+from feynman_engine.callbacks.worker import retention
 from feynman_engine.outbox.policy import DELIVERED, Policy
 from feynman_harness.fakes.server import Gate
 from feynman_harness.fakes.sink import Answer
@@ -156,3 +157,18 @@ def test_simultaneous_replays_queue_a_letter_once(bench):
     assert sorted(run(replay_at_once())) == [False, False, False, True]
     bench.drain()
     assert bench.arrivals("sequence") == [1, 2, 3, 4, 5]
+
+
+def test_retention_keeps_dead_letters_and_strands_no_later_message(bench):
+    bench.sink.script("message.received", Answer(500), Answer())
+    bench.send()
+    bench.start_worker(callback_max_retries=1)
+    bench.drain()
+    bench.db.execute("update cs_platform_event_outbox set updated_at = now() - interval '8 days'")
+
+    run(retention(bench.database, days=7).run_once())
+
+    assert bench.db.rows("select status from cs_platform_event_outbox") == [{"status": "dead_letter"}]
+    bench.send()
+    bench.drain()
+    assert bench.arrivals("sequence") == list(range(1, 9))

@@ -165,6 +165,7 @@ def test_a_dead_receiver_delays_neither_an_evaluation_nor_another_platform(stack
         learner = Learner(stack)
         learner.wait_until(learner.submit(), "succeeded")
         callbacks(stack, post(stack, "newapi"), 4)
+        stack.wait(lambda: 'depth{event_type="callback"} 4.0' in stack.http.get("/metrics").text, "the gauge")
         assert not held.answered
         assert not held.aborted
 

@@ -119,7 +119,12 @@ class Platform:
         ]
 
     def wait_for_try(self, sent: Sent, number: int = 1) -> Delivery:
-        self.stack.wait(lambda: len(self.tries(sent)) >= number, f"try {number} of {FIRST_EVENT}")
+        def has_arrived() -> bool:
+            if number > 1:
+                self.outbox.hurry([sent.session_id])
+            return len(self.tries(sent)) >= number
+
+        self.stack.wait(has_arrived, f"try {number} of {FIRST_EVENT}")
         return self.tries(sent)[number - 1]
 
     def settle(self, *sent: Sent) -> list[Delivery]:

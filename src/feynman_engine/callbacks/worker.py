@@ -13,6 +13,11 @@ from feynman_engine.outbox.relay import running
 from feynman_engine.settings import WorkerSettings
 
 
+def retention(db: Database, days: float) -> Retention:
+    """A dead letter stays until it is replayed."""
+    return Retention(db, days, platform_event, [Status.DELIVERED.sql])
+
+
 async def run_callbacks(
     db: Database,
     settings: CallbackSettings,
@@ -20,11 +25,10 @@ async def run_callbacks(
     grace_seconds: float,
     stopping: asyncio.Event,
 ) -> None:
-    # A dead letter stays until it is replayed.
-    retention = Retention(db, timers.outbox_retention_days, platform_event, [Status.DELIVERED.sql])
+    tidy = retention(db, timers.outbox_retention_days).run_once
     async with (
         callback_relays(db.engine, settings) as relays,
         running(relays, grace_seconds=grace_seconds),
-        in_background(repeat(retention.run_once, timers.retention_interval_seconds)),
+        in_background(repeat(tidy, timers.retention_interval_seconds)),
     ):
         await stopping.wait()

@@ -34,8 +34,13 @@ SELECT 'running', job_type, count(*), 0 FROM ai_job WHERE lease_expires_at IS NO
 UNION ALL
 SELECT 'outbox', event_type, count(*), extract(epoch FROM now() - min(created_at)) FROM outbox_event
 WHERE status IN ('pending', 'retrying') OR status = 'claiming' GROUP BY event_type
+UNION ALL
+SELECT 'outbox', 'callback', coalesce(sum(last_sequence - sequence + 1), 0),
+    coalesce(extract(epoch FROM now() - min(head.created_at)), 0)
+FROM cs_platform_event_outbox head JOIN cs_sessions ON cs_sessions.id = session_id
+WHERE (head.status IN ('pending', 'retrying') AND is_head) OR head.status = 'claiming'
 """)
-_EVENT_TYPES = (ENQUEUE_EVENT, COMPLETED_EVENT)
+_EVENT_TYPES = (ENQUEUE_EVENT, COMPLETED_EVENT, "callback")
 _COUNT, _AGE = 0, 1
 _GAUGES = (
     ("feynman_queue_depth", "Jobs that wait for a worker", "queued", _COUNT),

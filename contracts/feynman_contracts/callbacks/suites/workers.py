@@ -94,9 +94,7 @@ def test_a_zombies_late_failure_is_refused(pair: Pair, successor: str) -> None:
             _require_claim(platform, late)
             outbox.expire_claims(event_id)
             with resumed(pair.second):
-                platform.stack.wait(
-                    lambda: outbox.hurry([sent.session_id]) or platform.tries(sent)[1:], "a reclaim"
-                )
+                platform.wait_for_try(sent, 2)
                 if successor == "delivered":
                     successors.open()
                     platform.settle(sent)
