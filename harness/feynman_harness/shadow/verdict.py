@@ -28,13 +28,13 @@ THINGS = {"model": "model call", "callbacks": "callback"}
 def judge(result: Result, evidence: Evidence, clause: str, clause_for: Callable[[Expected], str]) -> None:
     """`clause` says that nothing else differs. `clause_for` names the one that an expected difference tests."""
     plan, causes = result.plan, result.causes
-    shown = [_show(result, cause) for cause in causes.grouped()]
+    shown = [_show(result, cause) for cause in causes.grouped() if cause.expected is None]
     for cause in shown:
         name = f"{cause.where[0]} {cause.change}"
         if cause.outcome == "different":
             focus = {"cause": cause.summary.rpartition(", in ")[0]}
             cause.finding = evidence.failed(clause, cause.summary, _story(cause), name=name, focus=focus).id
-        elif cause.outcome == "unstable":
+        else:
             advice = f"Two runs of '{plan.old}' disagree there too. Make it repeatable, or add it to shadow.ignore."
             evidence.inconclusive(clause, f"{cause.summary} {advice}", name=name)
     doubt = result.coverage.doubt()
@@ -50,7 +50,7 @@ def judge(result: Result, evidence: Evidence, clause: str, clause_for: Callable[
         expected=causes.outcomes["expected"],
         different=causes.outcomes["different"],
         compared=dict(result.effects),
-        causes=sorted(shown, key=lambda cause: cause.outcome == "expected"),
+        causes=shown,
         expectations=_judge_expectations(result, evidence, clause_for, doubt),
         noise=[
             records.ShadowNoise(where=result.redactor.plain(place), treatment=MEANING[sort], count=seen.count)
@@ -71,6 +71,7 @@ def _judge_expectations(
     result: Result, evidence: Evidence, clause_for: Callable[[Expected], str], doubt: str | None
 ) -> list[records.ShadowExpectation]:
     plan, shown = result.plan, []
+    examples = {cause.expected: cause for cause in reversed(result.causes.grouped())}
     for index, (expected, cases) in enumerate(zip(plan.expected, result.causes.seen, strict=True)):
         # Other traffic than a pack's own need not reach all that the pack expects.
         required = index in plan.required or result.causes.is_provoked[index]
@@ -89,33 +90,36 @@ def _judge_expectations(
             )
             evidence.failed(clause, summary, detail, name=name)
         facts = expected.model_dump(include={"clause", "where", "reason"})
-        shown.append(records.ShadowExpectation(**facts, cases=cases, required=required))
+        example = _example(examples[index], result.redactor) if cases else None
+        shown.append(records.ShadowExpectation(**facts, cases=cases, required=required, example=example))
     return shown
 
 
 def _show(result: Result, cause: Cause) -> records.ShadowCause:
-    redactor = result.redactor
-    where, kind, old, new = cause.example
-    old_text, new_text = excerpts(
-        None if kind == "added" else redactor.text(old, where),
-        None if kind == "removed" else redactor.text(new, where),
-    )
+    where, kind, *_ = cause.example
     # Chance explains a difference only about as often as it showed between the two old runs.
     by_chance = sum(other.cases for other in result.unstable.grouped() if where in other.where)
-    is_unstable = by_chance and cause.cases <= 3 * by_chance + 2
-    places = [redactor.plain(place) for place in cause.where]
-    what = _what(places[0], kind, old_text, new_text)
+    places = [result.redactor.plain(place) for place in cause.where]
+    example = _example(cause, result.redactor)
+    what = _what(places[0], kind, example.old, example.new)
     return records.ShadowCause(
-        outcome="expected" if cause.expected is not None else "unstable" if is_unstable else "different",
+        outcome="unstable" if by_chance and cause.cases <= 3 * by_chance + 2 else "different",
         where=places,
         change=kind,
         summary=f"{what}, in {cause.cases} of {len(result.traffic)} cases.",
         cases=cause.cases,
-        example=records.ShadowExample(
-            source=cause.case.source, request=_request(cause.case, redactor), old=old_text, new=new_text
-        ),
-        clause=None if cause.expected is None else result.plan.expected[cause.expected].clause,
+        example=example,
     )
+
+
+def _example(cause: Cause, redactor: Redactor) -> records.ShadowExample:
+    where, kind, old, new = cause.example
+    old, new = excerpts(
+        None if kind == "added" else redactor.text(old, where),
+        None if kind == "removed" else redactor.text(new, where),
+    )
+    request = _request(cause.case, redactor)
+    return records.ShadowExample(source=cause.case.source, request=request, old=old, new=new)
 
 
 def _what(where: str, kind: str, old: str | None, new: str | None) -> str:

@@ -15,14 +15,13 @@ class ShadowExample(Record):
 
 
 class ShadowCause(Record):
-    outcome: Literal["different", "unstable", "expected"]
+    outcome: Literal["different", "unstable"]
     """`unstable`: two runs of the old variant disagree there as well."""
     where: list[str]
     change: str
     summary: str
     cases: int
     example: ShadowExample
-    clause: str | None = None
     finding: str | None = None
 
 
@@ -32,6 +31,7 @@ class ShadowExpectation(Record):
     reason: str
     cases: int
     required: bool
+    example: ShadowExample | None = None
 
 
 class ShadowNoise(Record):
