@@ -19,6 +19,8 @@ def doctor(
         for found in diagnose(lab):
             if found.problem is None:
                 say(console, f"ok      {found.subject}", "green")
+                if found.note:
+                    say(console, found.note, indent=8)
             else:
                 problems += 1
                 say(console, f"FAILED  {found.subject}", "bold red")

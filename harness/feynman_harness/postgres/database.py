@@ -87,10 +87,10 @@ class Database:
             )
         ]
 
-    def gaps(self) -> list[str]:
-        """What the relations lack on this database, and how to supply it."""
+    def gaps(self) -> dict[tuple[str, str | None], str]:
+        """How to supply each (relation, column) that this database lacks. With no column, the whole relation."""
         self.execute("select")
-        return list(self._gaps.values())
+        return dict(self._gaps)
 
     def has(self, relation: str, *columns: str) -> bool:
         self.execute("select")

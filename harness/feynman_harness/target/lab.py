@@ -67,7 +67,7 @@ class Lab:
         """As `option`, but the clause is not checked when the target leaves it unset or false."""
         if (value := self.option(pack, name)) is None or value is False:
             says = self.pack(pack).manifest.options[name].says
-            raise NotSupported(f"The target does not set `{name}` under [packs.{pack}]: {says}")
+            raise NotSupported(f"`{name}` is off or unset under [packs.{pack}]: {says}")
         return value
 
     @contextmanager

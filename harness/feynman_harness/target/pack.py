@@ -32,6 +32,11 @@ class Clause(Document):
 class RelationSpec(Document):
     columns: list[Text]
     select: Text
+    optional: bool | list[Text] = False
+    """The relation, or those of its columns, that a correct service may lack. `feynman doctor` only notes them."""
+
+    def may_lack(self, column: str | None) -> bool:
+        return self.optional if isinstance(self.optional, bool) else column in self.optional
 
 
 class Option(Document):

@@ -7,7 +7,7 @@ from functools import partial
 import httpx
 import psycopg
 
-from feynman_harness.errors import NotSupported, StartError, WaitTimeout
+from feynman_harness.errors import NotSupported, ServiceDied, StartError, WaitTimeout
 from feynman_harness.target.lab import Lab
 from feynman_harness.target.spec import Operation, Rule
 from feynman_harness.target.stack import Stack
@@ -20,6 +20,11 @@ CALL_SECONDS = 15
 class Diagnosis:
     subject: str
     problem: str | None = None
+    note: str | None = None
+
+
+class Note(str):
+    """What a look has to add although it found nothing wrong."""
 
 
 class Misconfigured(Exception):
@@ -32,12 +37,14 @@ def diagnose(lab: Lab) -> Iterator[Diagnosis]:
             yield Diagnosis("the service starts")
             for subject, look in _looks(lab, stack):
                 try:
-                    look()
+                    note = look()
                     stack.check_alive()
                 except (Misconfigured, NotSupported, StartError, AssertionError, httpx.HTTPError) as error:
                     yield Diagnosis(subject, str(error))
+                    if isinstance(error, ServiceDied):  # every later look would only say so again
+                        return
                 else:
-                    yield Diagnosis(subject)
+                    yield Diagnosis(subject, note=note if isinstance(note, Note) else None)
     except StartError as error:
         yield Diagnosis("the service starts", str(error))
 
@@ -45,7 +52,7 @@ def diagnose(lab: Lab) -> Iterator[Diagnosis]:
 def _looks(lab: Lab, stack: Stack) -> Iterator[tuple[str, Callable[[], object]]]:
     target = lab.target
     if any(pack.manifest.relations for pack in lab.packs):
-        yield "each relation has the columns that its pack reads", partial(_relations, stack)
+        yield "each relation has the columns that its pack reads", partial(_relations, lab, stack)
     for operation in target.operations:
         yield f"the operation {operation.name} succeeds", partial(_operation, stack, operation)
     for pack in lab.packs:
@@ -65,9 +72,17 @@ def _looks(lab: Lab, stack: Stack) -> Iterator[tuple[str, Callable[[], object]]]
         yield f"the rule {rule.id} runs, and holds after a clean run", partial(_rule, stack, rule)
 
 
-def _relations(stack: Stack) -> None:
-    if gaps := stack.db.gaps():
-        raise Misconfigured("\n".join(gaps))
+def _relations(lab: Lab, stack: Stack) -> Note | None:
+    specs = {name: spec for pack in lab.packs for name, spec in pack.manifest.relations.items()}
+    gaps = stack.db.gaps()
+    if problems := [
+        advice
+        for (name, column), advice in gaps.items()
+        if not specs[name].may_lack(column) or (column is None and name in lab.target.relations)
+    ]:
+        raise Misconfigured("\n".join(problems))
+    absent = ", ".join(".".join(filter(None, gap)) for gap in gaps)
+    return Note(f"Optional and absent, so clauses that need them are not checked: {absent}") if gaps else None
 
 
 def _operation(stack: Stack, operation: Operation) -> None:

@@ -50,6 +50,16 @@ def test_doctor_says_what_to_change(run, edit, file, old, new, advice):
     assert advice in done.output
 
 
+def test_doctor_only_notes_an_optional_column(run, edit):
+    edit("feynman.toml", None, REPLY)
+    edit("pack/pack.yaml", "columns: [id, text]", "columns: [id, text, author], optional: [author]")
+
+    done = run("doctor")
+
+    assert done.status == 0, done.output
+    assert "are not checked: note.author" in done.output
+
+
 def test_doctor_notices_a_service_on_a_database_of_its_own(run, edit, notes, database):
     database.execute((notes / "schema.sql").read_text())
     edit("feynman.toml", "{database_url}", database.url)
