@@ -1,6 +1,5 @@
 """A learner who uses the service over HTTP, and what the checks can see of their jobs."""
 
-import re
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,6 +16,7 @@ SUBMIT_PATH = "/api/ai-analysis/feynman"
 STATUS_PATH = "/api/ai-analysis/$id/status"
 TITLE = "光合作用"
 CONTENT = "植物利用光能，把二氧化碳和水变成糖和氧气。"
+SHORTEST_KEY = 16
 FINISHED = ("succeeded", "failed", "cancelled")
 BY_JOB = ("snapshot", "job_outbox", "artifact", "task_log")
 PRODUCTS = ("result", "focus_item", "artifact")
@@ -150,15 +150,23 @@ class Learner:
     def settled_rows(self, relation: str, expected: int) -> list[Record]:
         """Wait for the expected number of rows, and then for any surplus."""
         self.stack.wait(lambda: len(self.rows(relation)) >= expected, f"{expected} rows in {relation}")
-        self.settle()
+        self.settle(cards=relation == "review_card")
         return self.rows(relation)
 
-    def settle(self) -> None:
-        """Wait until nothing more can happen: the outbox is drained, and a later job has been through it all."""
+    def settle(self, *, cards: bool = False) -> None:
+        """Wait until nothing more can happen: the outbox is drained, and a later job has been through.
+
+        With `cards`, that job has its card too, since a subscriber need not use the outbox.
+        """
+        self.drain_outbox()
         sentinel = self.other()
-        sentinel.evaluate()
-        if self.lab.option(PACK, "review_cards") and self.stack.db.has("review_card"):
-            self.stack.wait(lambda: sentinel.rows("review_card"), "the cards of a later job")
+        if cards:
+            sentinel.script_cards(
+                Reply({"cards": [{"frontText": "问", "backText": "答", "difficulty": "easy"}]})
+            )
+        sentinel.evaluate(sentinel.answer(weaknesses=["哨兵"]))
+        if cards:
+            self.stack.wait(lambda: sentinel.rows("review_card"), "the card of a later job")
         self.drain_outbox()
 
     def drain_outbox(self) -> None:
@@ -210,7 +218,7 @@ class Job:
 
     @property
     def state(self) -> str:
-        return str(self.row["lifecycle_status"])
+        return str(self.stack.db.value("select lifecycle_status from job where id = %s", [self.id]))
 
     def rows(self, relation: str) -> list[Record]:
         rows = self.stack.db.rows(f"select * from {relation} where job_id = %s", [self.id])
@@ -232,9 +240,17 @@ class Job:
         assert len(self.calls()) >= times, f"The job is {self.state} without model call {times}"
         return self
 
+    def model_key(self) -> str:
+        """The key that the service really uses, to be searched for."""
+        key = self.called().calls()[0].headers.get("Authorization", "").rpartition(" ")[2]
+        if len(key) < SHORTEST_KEY:
+            raise NotSupported("The model key is too short to search for. Give the service {model_key}.")
+        return key
+
     def finished(self) -> str:
-        self.stack.wait(lambda: self.state in FINISHED, "a job to finish")
-        return self.state
+        return self.stack.wait(
+            lambda: state if (state := self.state) in FINISHED else None, "a job to finish"
+        )
 
     def ends(self, state: str) -> "Job":
         assert self.finished() == state, (
@@ -254,9 +270,9 @@ class Job:
     def cancelled(self) -> "Job":
         """Cancel the job, which must be acknowledged."""
         response = self.cancel()
-        if response.status_code in (404, 405):
+        if response.is_client_error:
             raise NotSupported(
-                "No cancel route answers the owner. Set `cancel_path` under [packs.evaluation]."
+                f"Cancelling a job got {response.status_code}. Set `cancel_path` under [packs.evaluation]."
             )
         assert response.is_success, f"Cancelling an unfinished job got {response.status_code}"
         return self
@@ -264,7 +280,7 @@ class Job:
 
 def json_of(response: httpx.Response, status: int, *keys: str) -> dict[str, Any]:
     """The JSON object of a response, which must have this status and a value for each key."""
-    request = f"{response.request.method} {re.sub(r'[a-z0-9-]{20,}', '…', response.request.url.path)}"
+    request = f"{response.request.method} {response.request.url.path}"
     assert response.status_code == status, (
         f"{request} got {response.status_code}, not {status}: {response.text[:300]}"
     )

@@ -1,6 +1,7 @@
 """The pack's fixtures. Booting a service is the dear part, so checks share these few."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import pytest
 
@@ -8,6 +9,26 @@ from feynman_harness.api import Lab, Row, Stack
 
 from .client import Learner
 from .switch import mode_settings, require_roles, start_api
+
+EXTRA_STACKS = ("legacy_stack", "second_stack", "strict_stack")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    """Keep the users of an extra service on one xdist worker, or every worker would boot it."""
+    for item in items:
+        is_ours = isinstance(item, pytest.Function) and item.function.__module__.startswith(f"{__package__}.")
+        if is_ours and (fixture := _extra_stack(item)):
+            item.add_marker(pytest.mark.xdist_group(f"evaluation-{fixture}"))
+
+
+def _extra_stack(item: Any) -> str | None:
+    row = item.callspec.params.get("row", {}) if hasattr(item, "callspec") else {}
+    if row.get("state") == "queued":
+        return "second_stack"
+    if row.get("engine") == "legacy":
+        return "legacy_stack"
+    return next((name for name in item.fixturenames if name in EXTRA_STACKS), None)
 
 
 def exercise(lab: Lab, stack: Stack) -> None:

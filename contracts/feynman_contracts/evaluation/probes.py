@@ -1,6 +1,7 @@
 """Looking at, and interfering with, what surrounds the service: its tables, its queue and its logs."""
 
 import json
+import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from typing import Any
 from psycopg import sql
 from redis import Redis
 
-from feynman_harness.api import NotSupported, Stack
+from feynman_harness.api import NotSupported, ServiceProcess, Stack
 
 from .client import Job
 
@@ -22,6 +23,9 @@ begin
     end if;
     return new;
 end $$"""
+OPEN_TRANSACTION = """
+select from pg_stat_activity where datname = current_database() and backend_type = 'client backend'
+    and xact_start is not null and pid <> pg_backend_pid()"""
 TABLES_BEHIND = """
 select distinct refobjid::regclass::text as name from pg_depend join pg_rewrite on pg_rewrite.oid = objid
 where classid = 'pg_rewrite'::regclass and refclassid = 'pg_class'::regclass
@@ -70,6 +74,24 @@ def expire_lease(job: Job) -> None:
     if job.stack.db.has("job", "lease_expires_at"):
         aged = "update job set lease_expires_at = lease_expires_at - interval '1 day' where id = %s"
         job.stack.db.execute(aged, [job.id])
+
+
+def freeze(stack: Stack, *processes: ServiceProcess) -> None:
+    """Stall the processes at a moment when they hold no lock that would stall the others too."""
+
+    def frozen() -> bool:
+        send_signal(signal.SIGSTOP, *processes)
+        if stack.db.exists(OPEN_TRANSACTION):
+            send_signal(signal.SIGCONT, *processes)
+            return False
+        return True
+
+    stack.wait(frozen, "a moment when the service has no open transaction")
+
+
+def send_signal(number: signal.Signals, *processes: ServiceProcess) -> None:
+    for process in processes:
+        process.send_signal(number)
 
 
 def wait_for_next_second(stack: Stack) -> None:

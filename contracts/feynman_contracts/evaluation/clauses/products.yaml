@@ -48,9 +48,15 @@
 - id: EV-ART-3
   source: M-AI-05 §6
   level: safety
-  says: Jobs made at the same time differ widely in their first 24 characters, and each keeps its own result.
-  ruling: "E10: time-ordered ids collide in the result's id"
-  advice: Use random job ids, and make the result's upsert conflict on the job's id.
+  says: A job whose result id collides with another job's never overwrites that result.
+  ruling: "E10: 24 characters of a job's id can collide"
+  advice: Make the result's upsert conflict on the job's id, not on the result's.
+- id: EV-ART-4
+  source: M-AI-05 §6
+  level: convention
+  says: Job ids are random, so that their first 24 characters do not collide.
+  ruling: "E10: time-ordered ids collide"
+  advice: Use cuid2 or another id with no leading timestamp.
 
 - id: EV-CARD-1
   source: M-AI-05 §5, §12.1, §12.2

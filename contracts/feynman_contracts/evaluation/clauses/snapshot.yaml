@@ -2,6 +2,7 @@
   source: M-AI-05 §3.1
   level: frozen
   says: Each of the snapshot's fourteen fields has the value of its source.
+  ruling: "E19: the learner's text is not altered"
   covers: [§3.1 userId, §3.1 knowledgeItemId, §3.1 knowledgeItemTitle, §3.1 knowledgeItemContent,
     §3.1 userExplanation, §3.1 referenceMaterials, §3.1 knowledgeBaseId, §3.1 submissionId, §3.1 promptKey,
     §3.1 promptVersion, §3.1 modelTier, §3.1 inputSchemaVersion, §3.1 outputSchemaVersion, §3.1 createdAt]
@@ -56,12 +57,12 @@
   source: M-AI-05 §3.3
   level: frozen
   says: >-
-    No token, cookie, model key, signing key or database password reaches a table, a queue, a log, a prompt or a
+    No token, cookie, model key or database password reaches a table, a queue, a log, a prompt or a
     response, on success or on error.
   ruling: "E19: no credential leaves its place"
   advice: Log no headers or connection URLs, and never store a provider's error text, which can echo the key.
 - id: EV-SECRET-2
   source: M-AI-05 §3.3
   level: convention
-  says: Logs name the job, and hold neither the learner's text nor the model's.
+  says: Logs name the job and hold neither the learner's text nor the model's. The signing key is nowhere.
   advice: Log an error's type and code. A database's message quotes the row, and a driver's the parameters.

@@ -94,6 +94,5 @@ def test_events_that_are_delivered_again_change_nothing(learner: Learner) -> Non
         learner.stack.db.execute("update job_outbox set status = 'pending' where job_id = %s", [job.id]) == 2
     )
     learner.settle()
-    learner.settle()  # the first one drained the outbox; this one follows its messages through the queue
     assert learner.counts(*relations) == before
     assert (job.state, len(job.calls())) == ("succeeded", 1)

@@ -1,9 +1,8 @@
 """M-AI-05 §5, §6, §11 and §13: the result, the focus items and the artifacts."""
 
 from collections.abc import Sequence
-from itertools import combinations
 
-from feynman_harness.api import Reply, Row, clause, matrix
+from feynman_harness.api import Gate, Reply, Row, clause, matrix
 
 from ..client import PRODUCTS, Job, Learner, filled
 from ..probes import refusing
@@ -75,15 +74,22 @@ def test_the_results_id_comes_from_the_jobs(learner: Learner) -> None:
 
 
 @clause("EV-ART-3")
-def test_jobs_made_together_keep_their_own_results(learner: Learner) -> None:
-    learners = [learner.other() for _ in range(6)]
-    jobs = [each.submit(each.answer(score=score)) for score, each in enumerate(learners)]
-    for score, job in enumerate(jobs):
-        result = job.ends("succeeded").one("result")
-        assert (result["user_id"], result["mastery_score"]) == (job.learner.user, score)
-    # A collision is too rare to wait for, so count the characters that tell the closest two ids apart.
-    closest = min(sum(map(str.__ne__, a.id[:24], b.id[:24])) for a, b in combinations(jobs, 2))
-    assert closest >= 8, f"Two job ids differ in only {closest} of their first 24 characters"
+def test_a_colliding_id_does_not_overwrite_another_result(learner: Learner) -> None:
+    victim = learner.other().evaluate()
+    with Gate() as gate:
+        job = learner.submit(learner.answer(gate, score=1))
+        collide = "update result set id = %s where job_id = %s"
+        learner.stack.db.execute(collide, [f"ar_{job.id[:24]}", victim.id])
+        before = victim.one("result")
+    job.finished()
+    assert victim.rows("result") == [before]
+    assert len(job.rows("result")) == (job.state == "succeeded")
+
+
+@clause("EV-ART-4")
+def test_job_ids_are_not_ordered_by_time(learner: Learner) -> None:
+    ids = [learner.submit().id for _ in range(4)]
+    assert len({id[:6] for id in ids}) > 1, f"These ids begin alike: {ids}"
 
 
 @clause("EV-EFFECT-2")

@@ -5,7 +5,7 @@ from typing import Any
 
 from feynman_harness.api import Gate, Lab, Reply, Row, Stack, clause, matrix
 
-from ..client import CONTENT, TITLE, Learner
+from ..client import CONTENT, PACK, TITLE, Learner
 from ..probes import refusing
 
 EVALUATION = "feynman-evaluation"
@@ -46,7 +46,7 @@ def test_every_call_has_a_usage_row(learner: Learner, row: Row) -> None:
     with refusing(learner.stack, row["refuses"], learner.user) if "refuses" in row else nullcontext():
         job = learner.submit(*_replies(learner, row["replies"])).called(row.get("rows", 1))
         job.finished()
-    learner.settle()
+    learner.settle(cards=learner.lab.option(PACK, "review_cards"))
     usage = learner.settled_rows("usage_log", len(job.calls() + learner.card_calls()))
     assert sum(each["feature"] == EVALUATION for each in usage) == len(job.calls())
     assert len(usage) == len(job.calls() + learner.card_calls())

@@ -7,7 +7,7 @@ import pytest
 from feynman_harness.api import Gate, Inconclusive, Lab, Reply, WaitTimeout, clause
 
 from ..client import Job, Learner
-from ..probes import expire_lease, lose_messages
+from ..probes import expire_lease, freeze, lose_messages, send_signal
 from ..switch import require_roles
 
 STALE, FRESH = 11, 22
@@ -90,8 +90,7 @@ def test_a_stalled_worker_changes_nothing_when_it_wakes(lab: Lab) -> None:
         except WaitTimeout:
             raise Inconclusive("The check needs a worker that runs four jobs at once.") from None
         zombies = stack.running
-        for zombie in zombies:
-            zombie.send_signal(signal.SIGSTOP)
+        freeze(stack, *zombies)
         # On a busy machine the zombie could otherwise find the successor's own lease expired.
         stack.start("worker", {"JOB_LEASE_SECONDS": "600"} if lab.target.conventions else {})
         for job in jobs:
@@ -104,8 +103,7 @@ def test_a_stalled_worker_changes_nothing_when_it_wakes(lab: Lab) -> None:
         stack.wait(
             lambda: all(job.calls()[0].answered or job.calls()[0].aborted for job in jobs), "late replies"
         )
-        for zombie in zombies:
-            zombie.send_signal(signal.SIGCONT)
+        send_signal(signal.SIGCONT, *zombies)
         jobs[0].public_status()  # it is awake
         for zombie in zombies:
             zombie.stop()  # and has made whatever writes it was going to

@@ -2,7 +2,7 @@
 
 import json
 
-from feynman_harness.api import Gate, NotSupported, Reply, Row, clause, matrix
+from feynman_harness.api import Gate, Reply, Row, clause, matrix
 
 from ..client import STATUS_PATH, Learner, unique
 from ..probes import places_holding, refusing
@@ -10,19 +10,19 @@ from ..probes import places_holding, refusing
 
 def _leaks(learner: Learner, name: str) -> list[str]:
     stack, auth = learner.stack, learner.stack.target.auth
-    token = stack.token(learner.user)
+    token, cookie = stack.token(learner.user), unique("cookie")
+    headers = {auth.header: auth.prefix + token, "Cookie": f"sid={cookie}"}
+    succeeded = learner.send(learner.draft(), headers).ends("succeeded")
     planted = {
-        **stack.values,
         "jwt": token,
         "refused_jwt": token[:-12] + unique(""),
-        "cookie": unique("cookie"),
+        "cookie": cookie,
+        "model_key": succeeded.model_key(),
+        "database_password": stack.values["database_password"] or stack.values["database_url"],
+        "jwt_secret": stack.values["jwt_secret"],
     }
-    if not planted[name]:
-        raise NotSupported(f"There is no {name} to look for: give the PostgreSQL user a password.")
-    headers = {auth.header: auth.prefix + token, "Cookie": f"sid={planted['cookie']}"}
     echo = json.dumps({"error": {"message": f"Authentication fails, your api key: {planted['model_key']}"}})
     failed = learner.send(learner.draft(Reply(status=401, body=echo)), headers)
-    succeeded = learner.send(learner.draft(), headers).ends("succeeded")
     failed.finished()
     responses = [
         learner.request("GET", failed.path(STATUS_PATH), headers),
@@ -43,7 +43,6 @@ def _leaks(learner: Learner, name: str) -> list[str]:
     return places + [f"a prompt to {call.model}" for call in succeeded.calls() if planted[name] in call.text]
 
 
-@clause("EV-SECRET-1")
 @matrix(__file__, "snapshot/secrets")
 def test_no_credential_is_stored_logged_or_returned(learner: Learner, row: Row) -> None:
     assert _leaks(learner, row["secret"]) == []

@@ -39,6 +39,14 @@ def test_a_field_comes_from_its_source(learner: Learner, row: Row) -> None:
         assert re.fullmatch(row["matches"], str(value))
 
 
+@clause("EV-SNAP-1")
+def test_the_learners_text_is_not_redacted(learner: Learner) -> None:
+    lesson = " 请求头写 Bearer abc.def.ghi，配置写 password=hunter2，发给 ann@example.com <b>&amp;</b>"
+    job = learner.send(learner.draft().extended({"userExplanation": lesson})).called()
+    assert job.one("snapshot")["content"].get("userExplanation") == job.draft.body["userExplanation"]
+    assert lesson in job.calls()[0].text
+
+
 @clause("EV-SNAP-2")
 def test_a_snapshot_has_no_other_field(learner: Learner) -> None:
     job = learner.submit(sessionId="s1", answerId="a1")
@@ -61,9 +69,10 @@ def test_a_snapshot_does_not_hold(learner: Learner, stack: Stack, row: Row) -> N
     job = learner.send(learner.draft(knowledgeItemId=item.id, profile=planted["profile"]), headers).called()
     prompt = max(str(job.calls()[0].body["messages"][0]["content"]).splitlines(), key=len)
     planted |= {"jwt": token, "reference_text": reference["content"], "system_prompt": prompt}
+    planted["model_key"] = job.model_key()
     content = json.dumps(job.one("snapshot")["content"], ensure_ascii=False)
     assert job.draft.token in content
-    assert json.dumps(filled(row["text"], **stack.values, **planted), ensure_ascii=False)[1:-1] not in content
+    assert json.dumps(filled(row["text"], **stack.values | planted), ensure_ascii=False)[1:-1] not in content
 
 
 @clause("EV-SNAP-3")

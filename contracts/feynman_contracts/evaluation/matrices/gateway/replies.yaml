@@ -10,7 +10,7 @@
 - {id: blank lines and no JSON, clause: EV-MODEL-2, replies: [{blank_lines: 3, body: ''}, good], calls: 2}
 - {id: blank lines and then the answer, clause: EV-MODEL-2, replies: [{blank_lines: 3}], calls: 1, attempts: 1}
 - {id: null content, clause: EV-MODEL-2, replies: [{content: null}, good], calls: 2}
-- {id: aborted, clause: EV-MODEL-2, replies: [{finish_reason: aborted}, good], calls: 2}
+- {id: aborted, clause: EV-MODEL-6, replies: [{finish_reason: aborted}, good], calls: 2}
 - {id: no usage and another model name,
    clause: EV-MODEL-2, replies: [{usage: null, model: deepseek-v4-pro-0813}], calls: 1, attempts: 1}
 - {id: invalid output once, clause: EV-MODEL-2, replies: [{content: '{"score": 7}'}, good], calls: 2, attempts: 2}

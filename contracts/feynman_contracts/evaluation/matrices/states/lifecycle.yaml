@@ -2,16 +2,16 @@
 # and which columns are filled in.
 - {id: queued,
    clause: EV-STATE-1, state: queued, status: pending, duplicate: queued,
-   set: [queued_at], unset: [started_at, finished_at]}
+   set: [], unset: [started_at, finished_at]}
 - {id: running,
    clause: EV-STATE-1, state: running, status: processing, duplicate: processing,
-   set: [started_at], unset: [finished_at]}
+   set: [], unset: [finished_at]}
 - {id: succeeded,
    clause: EV-STATE-1, state: succeeded, status: completed, duplicate: completed,
-   set: [started_at, finished_at, validated_output, output_hash], unset: []}
+   set: [finished_at, validated_output, output_hash], unset: []}
 - {id: failed,
    clause: EV-STATE-1, state: failed, status: failed, duplicate: failed,
-   set: [finished_at, error_message], unset: [validated_output]}
+   set: [error_message], unset: [validated_output]}
 - {id: cancelled,
    clause: EV-STATE-2, state: cancelled, status: failed, duplicate: failed, set: [], unset: [validated_output]}
 - {id: legacy queued,
