@@ -44,15 +44,23 @@ def test_pages_run_newest_first_and_new_rows_do_not_shift_them(learner):
     assert [[item["id"] for item in page] for page in pages] == [ids[:3:-1], ids[3:1:-1], ids[1::-1]]
 
 
-def test_rows_of_one_transaction_are_each_listed_once_and_only_to_their_owner(service, learner):
+def test_rows_of_one_moment_are_each_listed_once(service, learner):
+    ids = [learner.post(ITEMS, knowledge()).json()["id"] for _ in range(5)]
+    service.db.execute("update knowledge_item set created_at = now() where user_id = %s", [learner.user])
+
+    assert sorted(item["id"] for page in walk(learner, ITEMS, limit=2) for item in page) == sorted(ids)
+
+
+def test_the_products_of_a_job_are_listed_in_order_and_only_to_their_owner(service, learner):
     weaknesses = [f"gap {number}" for number in range(7)]
     learner.wait_until(learner.submit(Reply({**EVALUATION, "weaknesses": weaknesses})), "succeeded")
     service.wait(lambda: learner.get("/api/review-cards").json()["items"], "the cards")
 
     focus = [item["title"] for page in walk(learner, "/api/focus-items", limit=3) for item in page]
 
-    assert sorted(focus) == weaknesses
-    assert [len(page) for page in walk(learner, "/api/review-cards", limit=2)] == [2, 1]
+    assert focus == weaknesses[::-1]
+    cards = [[card["frontText"][-1] for card in page] for page in walk(learner, "/api/review-cards", limit=2)]
+    assert cards == [["2", "1"], ["0"]]
     for path in ("/api/focus-items", "/api/review-cards", "/api/ai-analysis"):
         assert walk(Learner(service, role="admin"), path) == [[]]
 

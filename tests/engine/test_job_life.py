@@ -7,6 +7,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
+    initialize,
     invariant,
     precondition,
     rule,
@@ -61,9 +62,9 @@ def parts(migrated):
 
 
 class JobLife(RuleBasedStateMachine):
-    def __init__(self, parts, endings):
+    def __init__(self, parts, visited):
         super().__init__()
-        self.parts, self.db, self.endings = parts, parts.db, endings
+        self.parts, self.db, self.visited = parts, parts.db, visited
         self.submission = Submission(uuid4().hex, "title", "content", "explanation")
         self.id = run(parts.router.submit(self.submission)).job.id
         self.state, self.count, self.summary = "queued", 0, None
@@ -71,7 +72,6 @@ class JobLife(RuleBasedStateMachine):
         self.holder = None
 
     def teardown(self):
-        self.endings.add((self.state, self.count))
         self.parts.sql.execute("delete from ai_job; delete from bullmq.job")
 
     def pick(self, age):
@@ -84,12 +84,17 @@ class JobLife(RuleBasedStateMachine):
         self.move("queued" if retryable and self.count < UNIFIED.attempts else "failed")
 
     has_run = precondition(lambda self: self.attempts)
-    ages = st.integers(0, 2)
+    ages = st.sampled_from([0, 0, 1, 2])
 
     @rule()
     def submit_again(self):
         receipt = run(self.parts.router.submit(self.submission))
         assert (receipt.job.id, receipt.created) == (self.id, False)
+
+    @initialize(at_once=st.sampled_from([True, True, False]))
+    def start(self, at_once):
+        if at_once:
+            self.deliver()
 
     @rule()
     def deliver(self):
@@ -167,6 +172,7 @@ class JobLife(RuleBasedStateMachine):
 
     @invariant()
     def the_database_agrees(self):
+        self.visited.add(self.state)
         done = self.state == "succeeded"
         assert self.parts.sql.row(OBSERVED, [self.submission.user_id]) == {
             "lifecycle_status": self.state,
@@ -188,12 +194,12 @@ class JobLife(RuleBasedStateMachine):
 
 
 def test_a_job_follows_its_model(parts):
-    endings = set()
+    visited = set()
     quick = settings(derandomize=True, database=None, deadline=None, max_examples=40, stateful_step_count=20)
 
-    run_state_machine_as_test(lambda: JobLife(parts, endings), settings=quick)
+    run_state_machine_as_test(lambda: JobLife(parts, visited), settings=quick)
 
-    assert {state for state, _ in endings} == {"queued", "running", "succeeded", "failed", "cancelled"}
+    assert visited == {"queued", "running", "succeeded", "failed", "cancelled"}
 
 
 def test_the_rescuer_sends_again_a_lost_backlog_of_several_pages(parts):

@@ -65,6 +65,7 @@ async def _upsert_result(tx: AsyncConnection, attempt: Attempt, output: Output) 
 # Legacy's duplicates rule out a unique index, so one user's projectors take turns (E9). The lock is a
 # statement of its own because the next one must take its snapshot after the wait.
 _LOCK_USER = text("SELECT pg_advisory_xact_lock(hashtext('focus_item'), hashtext(:user_id))")
+# New items are a microsecond apart, so that a list keeps the model's order, as Legacy's does.
 _UPSERT_FOCUS_ITEMS = text("""
 WITH known AS (
     SELECT DISTINCT ON (title) id, title FROM focus_item
@@ -79,10 +80,12 @@ WITH known AS (
         AND (status <> :status OR (knowledge_base_id = :unknown AND :base <> :unknown))
 ), created AS (
     INSERT INTO focus_item (
-        id, user_id, title, reason, suggestion, priority, status, source, knowledge_base_id, knowledge_item_id
+        id, user_id, title, reason, suggestion, priority, status, source,
+        knowledge_base_id, knowledge_item_id, created_at
     )
-    SELECT id, :user_id, title, :reason, :suggestion, :priority, :status, :source, :base, :item
-    FROM unnest(:ids, :titles) AS wanted (id, title)
+    SELECT id, :user_id, title, :reason, :suggestion, :priority, :status, :source,
+        :base, :item, now() + place * interval '1 microsecond'
+    FROM unnest(:ids, :titles) WITH ORDINALITY AS wanted (id, title, place)
     WHERE title NOT IN (SELECT title FROM known)
     RETURNING id
 )

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import structlog
 from sqlalchemy import bindparam, exists, select, text
 from sqlalchemy.dialects.postgresql import JSONB
 
@@ -15,6 +16,8 @@ from feynman_engine.evaluation.validation import validate_cards
 from feynman_engine.jobs.definition import JobFailure
 from feynman_engine.llm.gateway import Gateway
 from feynman_engine.outbox.policy import Event, Outcome
+
+log = structlog.get_logger()
 
 CARD_ATTEMPTS = 3
 
@@ -99,6 +102,7 @@ class CardSubscriber:
         try:
             cards = await write_cards(self._gateway, event.payload)
         except JobFailure as failure:
+            log.warning("review_cards_failed", job_id=event.job_id, error_code=failure.code)
             return Outcome(f"{failure.code}: {failure}", permanent=not failure.retryable)
         await persevere(lambda: store_cards_once(self._db, event.job_id, cards), self._patience)
         return None

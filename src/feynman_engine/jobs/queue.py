@@ -115,7 +115,7 @@ class Consumer:
         timers = {
             "lockDuration": round(lock_seconds * 1000),
             "stalledInterval": round(poll_seconds * 1000),
-            "drainDelay": min(max(poll_seconds, 1), 10),
+            "drainDelay": 1,  # on PostgreSQL, a delayed message wakes no consumer that is already waiting
         }
         self._worker = Worker(name, process, {**_backend(settings), **timers, "autorun": False})
         self._worker.on("error", lambda error, *_: log.warning("queue_error", queue=name, exc_info=error))
