@@ -14,7 +14,7 @@ from psycopg import sql
 from feynman_harness.postgres.database import Database
 
 # BullMQ's tables are a transport, like Redis: what it carries shows in what the job then does.
-ALWAYS_IGNORED = ("bullmq.*", "feynman_changes.*")
+ALWAYS_IGNORED = ("bullmq.*",)
 VACUUM_EVERY = 2000
 
 # row_to_json, since to_jsonb would fail the service's write of a json column that holds \u0000.
@@ -55,7 +55,7 @@ with named as (
     from pg_class c join pg_namespace n on n.oid = c.relnamespace
     join pg_class root on root.oid = coalesce(pg_partition_root(c.oid), c.oid)
     join pg_namespace rn on rn.oid = root.relnamespace
-    where c.relkind in ('r', 'p') and n.nspname !~ '^(pg_|information_schema$)')
+    where c.relkind in ('r', 'p') and n.nspname !~ '^(pg_|information_schema$|feynman_changes$)')
 """
 
 UNWATCHED = f"""{NAMES}

@@ -8,7 +8,7 @@ import httpx
 
 from feynman_harness.masking import SECRET_NAME
 from feynman_harness.shadow.carry import Carrier
-from feynman_harness.shadow.case import MAX_RECORD_BYTES, Case, Response
+from feynman_harness.shadow.case import DEFAULT_USER, MAX_RECORD_BYTES, Case, Response
 from feynman_harness.shadow.observation import Observation
 from feynman_harness.shadow.redaction import Redactor
 from feynman_harness.shadow.store import Table
@@ -33,7 +33,9 @@ class Client:
         if self.can_sign_in and case.user is not None:
             own = self._stack.credentials(case.user)
             headers = {name.lower(): value for name, value in own.items()} | headers
-        jar = json.loads(self._cookies.get(repr(case.user)) or "{}")
+        # One who is known by a recorded credential signed in before having it, as the default user.
+        inherited = self._cookies.get(repr(DEFAULT_USER)) if case.credentials and case.user else None
+        jar = json.loads(self._cookies.get(repr(case.user)) or inherited or "{}")
         if jar:
             headers["cookie"] = "; ".join(f"{name}={value}" for name, value in jar.items())
         try:

@@ -20,6 +20,7 @@ from feynman_harness.shadow.values import MAX_DEPTH, TooDeep, instant, parse_bod
 
 # Chromium's `_resourceType` and the Fetch standard's `Sec-Fetch-Dest`, for what a page loads by itself.
 ASSETS = {"image", "font", "stylesheet", "style", "script", "media", "audio", "video", "manifest"}
+LARGEST_CHUNK = 2**20
 ENTRIES = ["log", "entries", None]
 
 
@@ -36,7 +37,7 @@ class _Metered:
 
     def read(self, size: int) -> bytes:
         # The parser starts an unfinished string again with each chunk, so chunks grow with the entry.
-        chunk = self._file.read(size and max(size, self.used // 2)).encode()
+        chunk = self._file.read(size and max(size, min(self.used // 2, LARGEST_CHUNK))).encode()
         if self.used > MAX_RECORD_BYTES:
             raise OverLimit.of_size()
         self.used += len(chunk)

@@ -69,9 +69,12 @@ class Asked(NamedTuple):
     record_from: str | None
 
 
-def asked_for(target: Target, packs: Sequence[Pack], arguments: Mapping[str, Any]) -> Asked | None:
+def asked_for(
+    target: Target, packs: Sequence[Pack], arguments: Mapping[str, Any], *, is_command: bool = False
+) -> Asked | None:
     """The run that the command's options or the target's [shadow] ask for, if they ask for one."""
-    if not (target.shadow.traffic or arguments.keys() & set(Asked._fields)):
+    has_nothing_else = is_command and not any(pack_shadow(pack).traffic for pack in packs)
+    if not (target.shadow.traffic or arguments.keys() & set(Asked._fields) or has_nothing_else):
         return None
     sources = [
         (target.shadow, target.folder),

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from feynman_harness.errors import Inconclusive, ServiceDied, UsageError
@@ -21,7 +21,7 @@ from feynman_harness.shadow.observation import Observation
 from feynman_harness.shadow.plan import Plan
 from feynman_harness.shadow.redaction import Redactor
 from feynman_harness.shadow.replies import KEY_VARIABLE, PROVIDER_SECONDS, Player, Recorder, Recording
-from feynman_harness.shadow.settle import Settler
+from feynman_harness.shadow.settle import PATIENT_SECONDS, Settler
 from feynman_harness.shadow.side import Side
 from feynman_harness.shadow.store import Spool
 from feynman_harness.shadow.traffic import Traffic
@@ -43,10 +43,21 @@ class Result:
     unanswered: int = 0
     """The old variant's model calls for which there was no reply."""
     quiet_seconds: float = 0
+    was_hasty: bool = False
 
 
 def run(lab: Lab, plan: Plan) -> Result:
     traffic = Traffic(plan.traffic)
+    result = _attempt(lab, plan, traffic)
+    is_left_to_us = not (plan.until or plan.quiet_seconds)
+    has_strays = any(cause.example.kind in ("added", "removed") for cause in result.unstable.grouped())
+    if is_left_to_us and result.causes.outcomes["different"] and (result.was_hasty or has_strays):
+        # Work may have spilled into later cases, and not alike on all sides. The patient run alone counts.
+        return _attempt(lab, replace(plan, quiet_seconds=max(result.quiet_seconds, PATIENT_SECONDS)), traffic)
+    return result
+
+
+def _attempt(lab: Lab, plan: Plan, traffic: Traffic) -> Result:
     causes = Causes(plan.expected, plan.ignore)
     result = Result(plan, traffic, Redactor(lab.secrets), causes, Causes([], plan.ignore))
     if not len(traffic):
@@ -99,13 +110,15 @@ def _observe(lab: Lab, result: Result, observed: Spool[tuple[Observation, Observ
                     noise.note(pattern, "heartbeat")
             result.unstable.add(case, learner.compare(old, control, case.route, parse_body(case.body)))
             result.coverage.add(case, old.status)
-            rows = sum(map(len, old.writes.values()))
+            patterns = (row.pattern(*group) for group, rows in old.writes.items() for row in rows)
+            rows = sum((pattern, "heartbeat") not in noise.places for pattern in patterns)
             result.effects.update(
                 {"rows": rows, "model calls": len(old.model), "callbacks": len(old.callbacks)}
             )
             observed.append((old, new))
         noise.slack += replay.slowest_case
         result.unanswered, result.quiet_seconds = players[0].unanswered, replay.settler.quiet
+        result.was_hasty = replay.settler.was_hasty
         return replay.serials
 
 

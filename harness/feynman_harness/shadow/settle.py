@@ -15,6 +15,7 @@ from feynman_harness.shadow.side import Side
 
 QUIET_SECONDS = 2.0
 QUIET_SECONDS_WITH_UNTIL = 0.25
+PATIENT_SECONDS = 6.0
 IDLE_WATCHES = 3
 MOST_ROUTES = 200
 MOST_SHAPES = 20_000
@@ -25,6 +26,9 @@ class Settler:
     def __init__(self, sides: Sequence[Side], quiet: float | None, patience: float) -> None:
         has_until = all(side.until for side in sides)
         self.quiet = quiet or (QUIET_SECONDS_WITH_UNTIL if has_until else QUIET_SECONDS)
+        self.was_hasty = False
+        """Some work came so late that an earlier case may have been closed before its own."""
+        self._has_closed_work = False
         self._sides = sides
         self._has_until = has_until
         self._patience = patience
@@ -67,15 +71,21 @@ class Settler:
         self._wait(needed)
         if len(self._complete) < MOST_SHAPES:
             self._complete.add(shape())
-        pause = max(side.longest_pause for side in self._sides)
-        self._pauses[route] = max(pause, 0.8 * usual_pause)
-        if not self._has_until and 2 * pause > self.quiet:
-            # This service's timers are long, so what looked complete may not have been.
-            self.quiet = min(3 * pause, self._patience / 2)
-            self._complete.clear()
+        self._pauses[route] = max(self._heed_pause(), 0.8 * usual_pause)
+        self._has_closed_work |= any(side.counts for side in self._sides)
 
     def after_traffic(self) -> None:
         self._wait(lambda: 2 * self.quiet)
+        self._heed_pause()
+
+    def _heed_pause(self) -> float:
+        pause = max(side.longest_pause for side in self._sides)
+        if not self._has_until and 1.5 * pause > self.quiet:
+            # This service's timers are long, so what looked complete may not have been.
+            self.quiet = max(self.quiet, min(2 * pause, self._patience / 2))
+            self._complete.clear()
+            self.was_hasty |= self._has_closed_work
+        return pause
 
     def _watch_idle(self) -> list[set[str]]:
         for side in self._sides:

@@ -10,7 +10,8 @@ from feynman_harness.verify.session import session_of
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     session = session_of(metafunc.config)
-    asked = asked_for(session.target, session.packs, session.job.arguments)
+    is_command = session.job.selection.fixture == "shadow"
+    asked = asked_for(session.target, session.packs, session.job.arguments, is_command=is_command)
     if asked and session.job.selection.replayed_clause:
         asked = asked._replace(record_from=None)  # a replay must not ask the provider again
     metafunc.parametrize("asked", [pytest.param(asked, id="traffic")] if asked else [])

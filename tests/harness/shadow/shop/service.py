@@ -15,6 +15,8 @@ import psycopg
 
 CHANGES = os.environ.get("CHANGE", "").split(",")
 DELAY = float(os.environ.get("DELAY", 0))
+POLL = float(os.environ.get("POLL", 0))
+waiting = []
 db = psycopg.connect(os.environ["DATABASE_URL"], autocommit=True)
 opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -41,7 +43,10 @@ def place_order(body):
     for item in items[1:] if "dropped_row" in CHANGES else items:
         owner = str(uuid.uuid4()) if "broken_reference" in CHANGES else order
         db.execute("insert into lines (order_id, item) values (%s, %s)", [owner, item])
-    threading.Thread(target=ship, args=[order, body]).start()
+    if POLL:
+        waiting.append((order, body))
+    else:
+        threading.Thread(target=ship, args=[order, body]).start()
     count = len(body["items"])
     return {"id": order, "count": str(count) if "changed_type" in CHANGES else count}
 
@@ -64,6 +69,14 @@ def ship(order, body):
     if "late_row" in CHANGES:
         time.sleep(3 * DELAY)
         db.execute("insert into audit (what) values ('shipped')")
+
+
+def poll():
+    time.sleep(random.random() * POLL)
+    while True:
+        while waiting:
+            ship(*waiting.pop(0))
+        time.sleep(POLL)
 
 
 def beat():
@@ -113,6 +126,8 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
+if POLL:
+    threading.Thread(target=poll, daemon=True).start()
 if os.environ.get("HEARTBEAT"):
     threading.Thread(target=beat, daemon=True).start()
 ThreadingHTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()

@@ -1,0 +1,237 @@
+"""Whole runs against a small service with background work."""
+
+import json
+
+import pytest
+
+from feynman_harness.errors import ServiceDied, UsageError
+from feynman_harness.fakes.model import Reply, ScriptedModel
+from tests.support.command import feynman
+
+PLANTED = {
+    "doubled_row": "There is an extra row in db.lines",
+    "dropped_row": "A row in db.lines is missing",
+    "changed_type": "response.body.count has another type",
+    "broken_reference": "db.lines.order_id refers to something else",
+    "swapped_events": "The items of callbacks are in another order",
+    "extra_model_call": "There is an extra model call",
+}
+REGION = """
+[[shadow.expected]]
+clause = "RFC-7"
+where = ["db.orders.region", "response.body.region"]
+old = "unknown"
+new = "eu"
+"""
+
+
+def statuses(result):
+    return {(check.clause, check.status) for check in result.checks}
+
+
+def causes(result):
+    return [finding.summary for finding in result.findings]
+
+
+def write_traffic(shop, *records):
+    (shop / "traffic.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+
+
+def order(**more):
+    return {"method": "POST", "path": "/orders", "json": {"items": ["tea"]}, **more}
+
+
+def test_the_same_behaviour_passes_beside_timers_and_a_heartbeat(compare):
+    result = compare(CHANGE="reversed_rows", DELAY=0.02, HEARTBEAT=1)
+
+    [run] = result.attachments
+    assert statuses(result) == {("SAME", "passed")}
+    assert (run.same, run.compared) == (4, {"rows": 8, "model calls": 2, "callbacks": 4})
+    assert any("db.workers:update(beats, seen_at)" in spot for spot in result.blind_spots)
+
+
+@pytest.mark.parametrize("change", PLANTED)
+def test_a_planted_change_is_one_cause(compare, change):
+    result = compare(CHANGE=change)
+
+    assert causes(result) == [f"{PLANTED[change]}, in 2 of 4 cases."]
+    assert result.attachments[0].causes[0].example.source == "line 3"
+
+
+def test_a_recorded_id_is_carried_and_a_late_write_is_seen(compare):
+    assert sorted(causes(compare(CHANGE="wrong_read,late_row", DELAY=0.02))) == [
+        "There is an extra row in db.audit, in 2 of 4 cases.",
+        "response.body.shipped_at has another type, in 1 of 4 cases.",
+    ]
+
+
+def test_an_expected_difference_passes_and_must_occur(compare):
+    seen, absent = compare(REGION, CHANGE="region"), compare(REGION, CHANGE="")
+
+    assert statuses(seen) == {("SAME", "passed"), ("EXPECTED", "passed")}
+    assert seen.attachments[0].expectations[0].cases == 3
+    assert statuses(absent) == {("SAME", "passed"), ("EXPECTED", "failed")}
+
+
+def test_an_expected_difference_excuses_no_other(compare):
+    result = compare(REGION.replace('"eu"', '"us"'), CHANGE="region")
+
+    assert statuses(result) == {("SAME", "failed"), ("EXPECTED", "failed")}
+
+
+def test_agreeing_on_401_is_no_pass(compare, shop):
+    write_traffic(shop, order(), order(headers={"Cookie": "sid=production"}), {"path": "/health"})
+
+    [check] = compare(LOCKED=1).checks
+
+    assert check.status == "inconclusive"
+    assert "turned away 2 of 3 requests" in check.detail
+
+
+def test_no_traffic_is_no_pass(compare, shop):
+    write_traffic(shop)
+
+    assert statuses(compare()) == {("SAME", "inconclusive")}
+
+
+def test_a_bad_record_is_counted_and_no_pass(compare, shop):
+    write_traffic(shop, {"path": "/health"}, {"method": "POST"})
+
+    result = compare()
+
+    assert ("SAME", "inconclusive") in statuses(result)
+    assert [(skip.count, skip.reason) for skip in result.attachments[0].skipped] == [
+        (1, "line 2: it has no 'path'")
+    ]
+
+
+def test_this_runs_cookie_is_sent_and_never_shown(compare, shop, tmp_path):
+    recorded = {"Cookie": "sid=production", "Authorization": "Bearer production"}
+    write_traffic(shop, {"method": "POST", "path": "/login", "json": {}}, order(headers=recorded))
+
+    result = compare(LOCKED=1, CHANGE="short_session", HEADER_LOG=tmp_path / "headers")
+
+    received = (tmp_path / "headers").read_text()
+    assert received.count("sid=") == 3
+    assert "production" not in received
+    assert result.attachments[0].causes[0].example.old == '"[masked]"'
+
+
+def test_a_new_variant_that_dies(compare):
+    with pytest.raises(ServiceDied, match=r"At line 1 \(POST /orders\) the new variant died"):
+        compare(CHANGE="crash")
+
+
+def test_until_waits_for_work_that_is_slower_than_the_quiet(compare, shop):
+    write_traffic(shop, order())
+    until = 'until = "select where not exists (select from orders where shipped_at is null)"'
+
+    [run] = compare(until, DELAY=0.7).attachments
+
+    assert (run.same, run.compared["callbacks"]) == (1, 2)
+
+
+def test_replies_are_recorded_once_and_replayed_with_no_provider(compare, shop):
+    write_traffic(shop, order(), order())
+    file = shop / "replies.jsonl"
+    with ScriptedModel() as provider:
+        provider.script("", Reply("first label"), Reply("second, for the-provider-key"))
+        compare(
+            arguments={"replies": file, "record_from": provider.url}, FEYNMAN_PROVIDER_KEY="the-provider-key"
+        )
+        keys = [call.headers["Authorization"] for call in provider.calls()]
+    write_traffic(shop, order(), order(), order(user="another"))
+
+    result = compare('replies = "replies.jsonl"')
+
+    assert keys == ["Bearer the-provider-key"] * 2
+    assert "first label" in file.read_text()
+    assert "the-provider-key" not in file.read_text()
+    assert result.attachments[0].same == 3
+    assert "replies.jsonl has no reply for 1 model calls" in result.checks[0].detail
+
+
+def test_a_refused_recording_keeps_the_earlier_one(compare, shop):
+    file = shop / "replies.jsonl"
+    file.write_text("earlier")
+    with ScriptedModel() as provider, pytest.raises(UsageError, match="the provider answered 401"):
+        provider.script("", Reply(status=401))
+        compare(arguments={"replies": file, "record_from": provider.url})
+
+    assert [path.read_text() for path in shop.glob("replies*")] == ["earlier"]
+
+
+@pytest.fixture
+def command(shop, postgres):
+    return lambda *arguments, **env: feynman(
+        *arguments, cwd=shop, env={"FEYNMAN_POSTGRES": postgres.url, **env}
+    )
+
+
+OPTIONS = ("--old", "old", "--new", "new", "--traffic", "traffic.jsonl")
+
+
+def test_the_command_needs_no_configuration(command):
+    changes = [change for change in PLANTED if change not in ("dropped_row", "broken_reference")]
+
+    run = command("shadow", *OPTIONS, CHANGE=",".join([*changes, "late_row"]), DELAY="0.2")
+
+    assert run.status == 1, run.output
+    assert {finding["summary"] for finding in run.report["findings"]} == {
+        f"{words}, in 2 of 4 cases."
+        for words in (*map(PLANTED.get, changes), "There is an extra row in db.audit")
+    }
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ((), "needs --old"),
+        (OPTIONS[:4], "needs --traffic"),
+        (("--old", "olde", *OPTIONS[2:]), "Did you mean 'old'?"),
+        ((*OPTIONS, "--record-from", "https://key@provider.invalid"), "with no credential in it"),
+    ],
+)
+def test_wrong_usage(command, options, message):
+    run = command("shadow", *options)
+
+    assert (run.status, message in run.output) == (2, True), run.output
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("change", ["", *PLANTED])
+def test_each_planted_change_through_the_command(command, change):
+    run = command("shadow", *OPTIONS, CHANGE=change, DELAY="0.1")
+
+    assert run.status == bool(change), run.output
+    assert [f["summary"] for f in run.report["findings"]] == [
+        f"{PLANTED[c]}, in 2 of 4 cases." for c in [change] if c
+    ]
+
+
+@pytest.mark.slow
+def test_a_worker_that_polls_less_often_than_the_default_quiet(command):
+    run = command("shadow", *OPTIONS, POLL="4")
+
+    assert run.status == 0, run.output
+    assert run.report["shadows"][0]["compared"]["callbacks"] == 4
+
+
+@pytest.mark.slow
+def test_a_finding_replays_until_it_is_fixed(command):
+    [finding] = command("shadow", *OPTIONS, CHANGE="doubled_row").report["findings"]
+
+    again, fixed = (command("replay", finding["id"], CHANGE=change) for change in ("doubled_row", ""))
+
+    assert (again.status, finding["id"] in again.output, fixed.status) == (1, True, 0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("new", "same"), [("legacy", True), ("unified", False)])
+def test_the_reference_engine_through_the_command(command, new, same):
+    run = command("shadow", "--target", "reference", "--old", "legacy", "--new", new)
+
+    [shadow] = run.report["shadows"]
+    assert run.status == 0, run.output
+    assert (shadow["same"] == shadow["cases"]) == same
+    assert all(expected["cases"] for expected in shadow["expectations"])
