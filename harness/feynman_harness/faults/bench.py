@@ -41,6 +41,9 @@ class Bench:
         self._teardown = ExitStack()
         self._snapshot: Snapshot | None = None
         self._is_up = False
+        self._usual_writes: set[str] = set()
+        """The SQL of the writes that resets have undone, which is that of the work and of heartbeats."""
+        self._saved_at = 0.0
         self._family = lru_cache(maxsize=16)(self._family_now)
 
     @property
@@ -60,8 +63,11 @@ class Bench:
         self._teardown.close()
 
     def restart(self, *dead: ServiceProcess) -> None:
+        began = time.monotonic()
         self.stack.restart(*dead)
         self.wait_until_started()
+        if self._writes_since(began) - self._usual_writes:
+            self._snapshot = None  # the new process may have registered itself, and a reset would undo that
 
     def start_twin(self, process: ServiceProcess) -> ServiceProcess:
         port = self._teardown.enter_context(reserved_port())
@@ -101,12 +107,17 @@ class Bench:
             with self._frozen() as is_frozen:
                 if is_frozen:
                     self._snapshot = self._teardown.enter_context(closing(Snapshot(self.stack.db.url)))
+                    self._saved_at = time.monotonic()
 
     def restore(self) -> bool:
         if not self._snapshot or not self.is_sound:
             return False
+        self._usual_writes |= self._writes_since(self._saved_at)
         with self._frozen() as is_frozen:
             return is_frozen and self._snapshot.restore()
+
+    def _writes_since(self, moment: float) -> set[str]:
+        return {sql for sql, at in self.tap.last_write.copy().items() if at > moment}
 
     @contextmanager
     def _frozen(self) -> Iterator[bool]:
