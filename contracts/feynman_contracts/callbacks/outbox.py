@@ -127,6 +127,10 @@ class Outbox:
         """What the planner believes of an outbox that was last analysed while idle."""
         table = self.table_of("callback_event")
         with self.db.connection.transaction(force_rollback=True):  # a rollback leaves the row estimate
+            self.db.execute(  # foreign keys that do not cascade would refuse the delete
+                "select set_config('session_replication_role', 'replica', true)"
+                " where current_setting('is_superuser')::bool"
+            )
             self.db.execute(f"lock {table} in exclusive mode; delete from {table}; analyze {table}")
         self.db.execute(f"alter table {table} set (autovacuum_enabled = off)")  # also drops cached plans
         try:
