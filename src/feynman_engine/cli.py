@@ -84,7 +84,7 @@ def _add_dead_letter_actions(parser: argparse.ArgumentParser) -> None:
 def _dead_letters(arguments: argparse.Namespace) -> None:
     import asyncio
 
-    from sqlalchemy.exc import DBAPIError
+    import psycopg
 
     from feynman_engine.callbacks.commands import run_action
     from feynman_engine.settings import Settings, load
@@ -93,6 +93,6 @@ def _dead_letters(arguments: argparse.Namespace) -> None:
     url = load(Settings).database_url.get_secret_value()
     try:
         done = asyncio.run(run_action(url, arguments))
-    except DBAPIError as error:
-        sys.exit(f"feynman-engine: cannot {arguments.action} dead letters: {error.orig}")
+    except psycopg.Error as error:
+        sys.exit(f"feynman-engine: cannot {arguments.action} dead letters: {error}")
     sys.exit(0 if done else 1)

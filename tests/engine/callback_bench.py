@@ -44,7 +44,7 @@ class CallbackBench:
         settings = CallbackSettings(WebhookSettings(), {"sub2api": PlatformSettings(**values | overrides)})
         database = Database(self.db.url)
         self.workers.push_async_callback(database.close)
-        relays = run(self.workers.enter_async_context(callback_relays(database.engine, settings)))
+        relays = run(self.workers.enter_async_context(callback_relays(database, settings)))
         run(self.workers.enter_async_context(running(relays, grace_seconds=0)))
 
     def stop_workers(self):

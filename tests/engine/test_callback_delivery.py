@@ -56,13 +56,13 @@ def test_platforms_share_neither_conversations_nor_dedup_nor_senders(bench):
 
 @pytest.mark.parametrize("first", ["writer", "finisher"])
 def test_a_message_that_meets_its_conversations_last_delivery_is_not_stranded(bench, first):
-    outbox, engine = CallbackOutbox("sub2api"), bench.database.engine
+    outbox, database = CallbackOutbox("sub2api"), bench.database
     bench.send()
     bench.db.execute("delete from cs_platform_event_outbox where sequence < 4")
     bench.db.execute("update cs_platform_event_outbox set is_head = true")
-    [last] = run(outbox.claim(engine, uuid4(), 9, suspects=False))
+    [last] = run(outbox.claim(database, uuid4(), 9, suspects=False))
     settlement = Policy(1, 1, (1,)).decide(last, DELIVERED)
-    actors = [bench.send, lambda: run(outbox.settle(engine, [settlement]))]
+    actors = [bench.send, lambda: run(outbox.settle(database, [settlement]))]
     blocked = "select count(*) from pg_stat_activity where datname = %s and wait_event_type = 'Lock'"
 
     with ThreadPoolExecutor() as pool, psycopg.connect(bench.db.url) as holder:
@@ -74,7 +74,7 @@ def test_a_message_that_meets_its_conversations_last_delivery_is_not_stranded(be
                 "it to queue for the conversation",
             )
 
-    assert [event.sequence for event in run(outbox.claim(engine, uuid4(), 9, suspects=False))] == [5]
+    assert [event.sequence for event in run(outbox.claim(database, uuid4(), 9, suspects=False))] == [5]
 
 
 def test_a_dead_receiver_is_recorded_without_the_url(bench):

@@ -6,8 +6,8 @@ from uuid import uuid4
 
 import pytest
 from sqlalchemy import Column, Integer, MetaData, Table, Text, create_engine
-from sqlalchemy.ext.asyncio import create_async_engine
 
+from feynman_engine.db.connection import Database
 from feynman_engine.outbox.columns import add_outbox_indexes, outbox_columns
 from feynman_engine.outbox.policy import DELIVERED, Outcome, Policy
 from feynman_engine.outbox.relay import Relay, running
@@ -27,8 +27,8 @@ class Bench:
         setup = create_engine(url)
         table.create(setup)
         setup.dispose()
-        self.engine = create_async_engine(url)
-        self.outbox = Outbox(table, table.c.lane == "a")
+        self.database = Database(db.url)
+        self.outbox = Outbox(table.c.lane, "a")
         self.relays = AsyncExitStack()
         self.calls = []
 
@@ -43,7 +43,7 @@ class Bench:
         defaults = {"senders": 4, "max_attempts": 3, "retry_schedule": (0.01,)}
         timers = {"poll_interval": NEVER, "sweep_interval": NEVER}
         relay = Relay(
-            self.engine, self.outbox, handler, Policy(**defaults | timers | policy), batched=batched
+            self.database, self.outbox, handler, Policy(**defaults | timers | policy), batched=batched
         )
         run(self.relays.enter_async_context(running([relay], grace_seconds=grace)))
 
@@ -51,7 +51,7 @@ class Bench:
         run(self.relays.aclose())
 
     def claim(self, limit):
-        return run(self.outbox.claim(self.engine, uuid4(), limit, suspects=False))
+        return run(self.outbox.claim(self.database, uuid4(), limit, suspects=False))
 
     def count(self, status):
         return self.db.value("select count(*) from outbox where status = %s", (status,))
@@ -65,7 +65,7 @@ def bench(database):
     bench = Bench(database)
     yield bench
     bench.stop()
-    run(bench.engine.dispose())
+    run(bench.database.close())
 
 
 async def hang(_):
@@ -165,7 +165,7 @@ def test_a_write_back_needs_the_current_claim(bench):
     policy = Policy(senders=1, max_attempts=9, retry_schedule=(0,))
 
     def settle(event, outcome):
-        return run(bench.outbox.settle(bench.engine, [policy.decide(event, outcome)]))
+        return run(bench.outbox.settle(bench.database, [policy.decide(event, outcome)]))
 
     bench.add(1)
     [old] = bench.claim(1)

@@ -7,6 +7,7 @@ from collections import defaultdict
 from uuid import uuid4
 
 import pytest
+from sqlalchemy.dialects.postgresql import psycopg
 from structlog.testing import capture_logs
 
 from feynman_engine.callbacks.ordering import CallbackOutbox
@@ -104,7 +105,7 @@ BACKLOG = """
 def buffers_of_a_claim(bench):
     """The median of five claims of ten, since one may split an index page."""
     statement = CallbackOutbox("sub2api").claim_statement
-    compiled = statement.compile(bench.database.engine)
+    compiled = statement.compile(dialect=psycopg.dialect())
     values = compiled.construct_params({"token": uuid4(), "limit": 10, "suspects": False})
     explain = f"explain (analyze, buffers, format json) {compiled}"
     plans = [bench.db.value(explain, values)[0]["Plan"] for _ in range(5)]

@@ -22,13 +22,13 @@ def listing(platform: str | None = None) -> Select[*tuple[Any, ...]]:
 
 async def each(database: Database, platform: str | None = None) -> AsyncIterator[dict[str, Any]]:
     """Oldest first, which is each conversation's order. Letters that die meanwhile are left for next time."""
-    began = (await database.execute(select(func.now()))).scalar_one()
+    began = (await database.execute(select(func.now()))).scalar()
     key = _letter.created_at, _letter.event_id
     first_page = page = listing(platform).where(_letter.created_at <= began).order_by(*key).limit(_PAGE)
-    while letters := (await database.execute(page)).mappings().all():
+    while letters := (await database.execute(page)).rows:
         for letter in letters:
-            yield {str(name): value for name, value in letter.items()}
-        page = first_page.where(tuple_(*key) > (letters[-1]["created_at"], letters[-1]["event_id"]))
+            yield letter._asdict()
+        page = first_page.where(tuple_(*key) > (letters[-1].created_at, letters[-1].event_id))
 
 
 async def replay(database: Database, event_id: UUID) -> bool:
@@ -50,8 +50,8 @@ async def replay(database: Database, event_id: UUID) -> bool:
             updated_at=func.now(),
         )
         if not (
-            await connection.execute(requeue.where(is_dead).returning(wake_relays(platform_event)))
-        ).all():
+            await connection.execute(requeue.where(is_dead).returning(wake_relays(_event.platform)))
+        ).rows:
             await connection.rollback()  # another replay got the conversation's lock first
             return False
         await connection.execute(delete(dead_letter).where(_letter.event_id == event_id))

@@ -5,13 +5,13 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 import aiohttp
-from sqlalchemy.ext.asyncio import AsyncEngine
 from yarl import URL
 
 from feynman_engine.callbacks.events import envelope
 from feynman_engine.callbacks.ordering import CallbackOutbox
 from feynman_engine.callbacks.settings import CallbackSettings, PlatformSettings, WebhookSettings
 from feynman_engine.callbacks.signature import sign
+from feynman_engine.db.connection import Database
 from feynman_engine.outbox.policy import Event, Outcome, Policy
 from feynman_engine.outbox.relay import Relay
 from feynman_engine.text import storable
@@ -94,12 +94,12 @@ def _policy(platform: PlatformSettings) -> Policy:
 
 
 @asynccontextmanager
-async def callback_relays(engine: AsyncEngine, settings: CallbackSettings) -> AsyncIterator[list[Relay]]:
+async def callback_relays(db: Database, settings: CallbackSettings) -> AsyncIterator[list[Relay]]:
     """A relay for each platform, so that one dead receiver delays nobody else."""
     async with AsyncExitStack() as stack:
         relays = []
         for name, platform in settings.platforms.items():
             sender = Sender(platform, settings.webhook)
             await stack.enter_async_context(sender.session)
-            relays.append(Relay(engine, CallbackOutbox(name), sender, _policy(platform)))
+            relays.append(Relay(db, CallbackOutbox(name), sender, _policy(platform)))
         yield relays

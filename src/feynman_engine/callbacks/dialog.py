@@ -6,7 +6,6 @@ from uuid import UUID, uuid4
 
 from sqlalchemy import bindparam, func, select
 from sqlalchemy.dialects.postgresql import insert
-from sqlalchemy.ext.asyncio import AsyncConnection
 
 from feynman_engine.callbacks import ordering
 from feynman_engine.callbacks.events import events_of
@@ -14,6 +13,7 @@ from feynman_engine.callbacks.intents import HANDOFF_PRIORITY, Intent, classify
 from feynman_engine.callbacks.message import Message, trim_space
 from feynman_engine.db.callback_tables import audit_log, conversation, message_dedup, ticket
 from feynman_engine.db.connection import Database
+from feynman_engine.db.statements import Connection
 
 _new_conversation = insert(conversation)
 _TAKE_TURN = _new_conversation.on_conflict_do_update(
@@ -59,7 +59,7 @@ async def audit_refusal(database: Database, platform: str, code: str) -> None:
     await database.execute(_AUDIT, entry | {"object_id": platform, "actor_id": "system"})
 
 
-async def _process(connection: AsyncConnection, platform: str, message: Message) -> Receipt:
+async def _process(connection: Connection, platform: str, message: Message) -> Receipt:
     intent = classify(message.content)
     sender = {"platform": platform, "channel": message.channel, "open_id": message.open_id}
     first_turn = {"status": "handoff" if intent.hands_off else "idle", "turn_count": 1, "last_sequence": 0}
@@ -86,14 +86,14 @@ async def _process(connection: AsyncConnection, platform: str, message: Message)
     return receipt
 
 
-async def _earlier_receipt(connection: AsyncConnection, key: dict[str, str], own: Receipt) -> Receipt | None:
+async def _earlier_receipt(connection: Connection, key: dict[str, str], own: Receipt) -> Receipt | None:
     if await connection.scalar(_REMEMBER, key | {"session_id": own.session_id, "ticket_id": own.ticket_id}):
         return None
     return Receipt(*(await connection.execute(_RECALL, key)).one())
 
 
 async def _open_ticket(
-    connection: AsyncConnection, message: Message, intent: Intent, receipt: Receipt, turn: int
+    connection: Connection, message: Message, intent: Intent, receipt: Receipt, turn: int
 ) -> None:
     context = {"channel": message.channel, "open_id": message.open_id, "content": message.content}
     values = {
@@ -106,7 +106,7 @@ async def _open_ticket(
     await connection.execute(_OPEN_TICKET, values)
 
 
-async def _audit(connection: AsyncConnection, message: Message, intent: Intent, receipt: Receipt) -> None:
+async def _audit(connection: Connection, message: Message, intent: Intent, receipt: Receipt) -> None:
     handoff = {"ticket_id": str(receipt.ticket_id)} if receipt.ticket_id else {}
     values = {
         "object_type": "message_processed",

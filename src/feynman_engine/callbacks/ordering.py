@@ -27,13 +27,14 @@ from sqlalchemy import (
     update,
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB, insert
-from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 
 from feynman_engine.callbacks.events import Draft
 from feynman_engine.db.callback_tables import conversation, dead_letter, delivery_attempt, platform_event
+from feynman_engine.db.connection import Database
+from feynman_engine.db.statements import Connection
 from feynman_engine.outbox.columns import FINISHED, Status, wake_relays
 from feynman_engine.outbox.policy import Settlement
-from feynman_engine.outbox.store import Outbox, among, unprepared
+from feynman_engine.outbox.store import Outbox, among
 
 _event = platform_event.c
 
@@ -63,7 +64,7 @@ def _append_statement() -> Any:
         **drafts.c,
     }
     added = insert(platform_event).from_select(list(values), select(*values.values()))
-    return added.returning(wake_relays(platform_event))
+    return added.returning(wake_relays(_event.platform))
 
 
 _APPEND = _append_statement()
@@ -86,14 +87,14 @@ _LOCK_CONVERSATIONS = (
 )
 
 
-async def issue_sequences(connection: AsyncConnection, session_id: UUID, count: int) -> int:
+async def issue_sequences(connection: Connection, session_id: UUID, count: int) -> int:
     """Lock the conversation until commit and return the first of `count` new sequence numbers."""
     result = await connection.execute(_ISSUE_SEQUENCES, {"conversation": session_id, "count": count})
-    return int(result.scalar_one()) - count + 1
+    return int(result.scalar()) - count + 1
 
 
 async def append(
-    connection: AsyncConnection,
+    connection: Connection,
     drafts: Sequence[Draft],
     *,
     platform: str,
@@ -109,14 +110,15 @@ async def append(
 
 class CallbackOutbox(Outbox):
     def __init__(self, platform: str) -> None:
-        super().__init__(platform_event, _event.platform == platform, _event.is_head)
+        super().__init__(_event.platform, platform, _event.is_head)
 
     def consequences(self, settled: CTE) -> Sequence[CTE]:
         return _record_attempts(settled), _record_dead_letters(settled), _promote_successors(settled)
 
-    async def settle(self, engine: AsyncEngine, settlements: Sequence[Settlement]) -> int:
-        async with unprepared(engine, "READ COMMITTED") as connection, connection.begin():
-            await connection.execute(_LOCK_CONVERSATIONS, {"events": [each.id for each in settlements]})
+    async def settle(self, db: Database, settlements: Sequence[Settlement]) -> int:
+        async with db.transaction() as connection:
+            events = [each.id for each in settlements]
+            await connection.execute(_LOCK_CONVERSATIONS, {"events": events}, prepare=False)
             return await self.write_back(connection, settlements)
 
 

@@ -27,7 +27,7 @@ async def run_callbacks(
 ) -> None:
     tidy = retention(db, timers.outbox_retention_days).run_once
     async with (
-        callback_relays(db.engine, settings) as relays,
+        callback_relays(db, settings) as relays,
         running(relays, grace_seconds=grace_seconds),
         in_background(repeat(tidy, timers.retention_interval_seconds)),
     ):

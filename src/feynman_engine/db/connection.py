@@ -4,22 +4,26 @@ import asyncio
 import itertools
 import select
 import time
-from collections.abc import Awaitable, Callable, Mapping
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 import orjson
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from sqlalchemy import CursorResult, Executable, Row, event, exc
-from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
+from psycopg.pq import TransactionStatus
+from sqlalchemy import ClauseElement, event, exc
+from sqlalchemy.ext.asyncio import create_async_engine
+
+from feynman_engine.db.statements import Connection, Result, Values
 
 T = TypeVar("T")
-Record = Row[*tuple[Any, ...]]
+
+DATABASE_ERRORS = (psycopg.Error, exc.TimeoutError, exc.InvalidRequestError)  # the last two are the pool's
 
 # Without these, a server that vanishes holds a caller for the kernel's two hours. The URL overrides them.
 _LIBPQ_DEFAULTS = {"connect_timeout": 10, "keepalives_idle": 15, "tcp_user_timeout": 30_000}
-_OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
+_OUTAGES = (psycopg.OperationalError, psycopg.InterfaceError, exc.TimeoutError)
 
 
 def connect_arguments(url: str) -> dict[str, Any]:
@@ -29,34 +33,59 @@ def connect_arguments(url: str) -> dict[str, Any]:
 
 class Database:
     def __init__(self, url: str, pool_size: int = 10) -> None:
-        self.engine: AsyncEngine = create_async_engine(
+        self._arguments = connect_arguments(url)
+        self._engine = create_async_engine(
             "postgresql+psycopg://",
-            connect_args=connect_arguments(url),
+            connect_args=self._arguments,
             isolation_level="READ COMMITTED",  # the focus item lock relies on a snapshot per statement (E9)
             pool_size=pool_size,
             max_overflow=0,
             pool_use_lifo=True,
-            hide_parameters=True,
+            pool_reset_on_return=None,
             use_native_hstore=False,
             json_serializer=orjson.dumps,
             json_deserializer=orjson.loads,
         )
-        self._autocommit = self.engine.execution_options(isolation_level="AUTOCOMMIT")
-        event.listen(self.engine.sync_engine, "connect", _set_up_session)
-        event.listen(self.engine.sync_engine, "checkout", _discard_if_closed)
+        event.listen(self._engine.sync_engine, "connect", _set_up_session)
+        event.listen(self._engine.sync_engine, "checkout", _discard_if_closed)
 
-    def transaction(self) -> AbstractAsyncContextManager[AsyncConnection]:
-        return self.engine.begin()
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Connection]:
+        async with self._borrow(autocommit=False) as connection:
+            try:
+                yield connection
+            except Exception:
+                if not connection.driver.closed:
+                    await connection.rollback()
+                raise
+            await connection.driver.commit()
 
     async def execute(
-        self, statement: Executable, values: Mapping[str, Any] | None = None
-    ) -> CursorResult[Any]:
+        self, statement: ClauseElement, values: Values | None = None, *, prepare: bool = True
+    ) -> Result:
         """Run one statement in one round trip."""
-        async with self._autocommit.connect() as connection:
-            return await connection.execute(statement, values)
+        async with self._borrow(autocommit=True) as connection:
+            return await connection.execute(statement, values, prepare=prepare)
+
+    async def connect_apart(self) -> psycopg.AsyncConnection[Any]:
+        """A connection outside the pool, for the caller to close."""
+        return await psycopg.AsyncConnection.connect(**self._arguments, autocommit=True)
 
     async def close(self) -> None:
-        await self.engine.dispose()
+        await self._engine.dispose()
+
+    @asynccontextmanager
+    async def _borrow(self, *, autocommit: bool) -> AsyncIterator[Connection]:
+        pooled = await self._engine.raw_connection()
+        driver: Any = pooled.driver_connection
+        try:
+            if driver.autocommit != autocommit:
+                await driver.set_autocommit(autocommit)
+            yield Connection(driver, self._engine.dialect)
+        finally:
+            if driver.pgconn.transaction_status != TransactionStatus.IDLE:
+                driver.pgconn.finish()  # cut short: the server rolls back, and the next checkout replaces it
+            pooled.close()
 
 
 async def persevere(operation: Callable[[], Awaitable[T]], seconds: float) -> T:
@@ -68,7 +97,7 @@ async def persevere(operation: Callable[[], Awaitable[T]], seconds: float) -> T:
     for failures in itertools.count():
         try:
             return await operation()
-        except exc.SQLAlchemyError as error:
+        except DATABASE_ERRORS as error:
             if failures and not (isinstance(error, _OUTAGES) and time.monotonic() < deadline):
                 raise
         await asyncio.sleep(min(0.05 * failures**2, 1))

@@ -6,8 +6,9 @@ from typing import Any
 from sqlalchemy import bindparam, func, select, text
 from sqlalchemy.dialects.postgresql import JSONB, aggregate_order_by
 
-from feynman_engine.db.connection import Database, Record
+from feynman_engine.db.connection import Database
 from feynman_engine.db.ids import new_id
+from feynman_engine.db.statements import Record
 from feynman_engine.db.tables import knowledge_item, reference_material
 from feynman_engine.evaluation.submission import Submission
 from feynman_engine.text import WHITESPACE, trim
@@ -32,6 +33,8 @@ _BY_TEXT = _OWNED.where(
     func.btrim(_item.title, WHITESPACE) == bindparam("title"),
     func.btrim(_item.content, WHITESPACE) == bindparam("content"),
 ).limit(2)
+_INSERT_ITEM, _INSERT_MATERIAL = knowledge_item.insert(), reference_material.insert()
+_CREATED = ITEMS.where(_item.id == bindparam("item_id"))
 
 
 class UnknownItem(Exception):
@@ -55,7 +58,7 @@ async def matching_item(db: Database, submission: Submission) -> Record | None:
         "title": trim(submission.title),
         "content": trim(submission.content),
     }
-    matches = (await db.execute(_BY_TEXT, values)).all()
+    matches = (await db.execute(_BY_TEXT, values)).rows
     return matches[0] if len(matches) == 1 else None
 
 
@@ -64,8 +67,7 @@ async def create_item(
 ) -> Record:
     item_id = new_id()
     async with db.transaction() as connection:
-        await connection.execute(knowledge_item.insert(), {**values, "id": item_id})
-        if materials:
-            rows = [{**material, "id": new_id(), "knowledge_item_id": item_id} for material in materials]
-            await connection.execute(reference_material.insert(), rows)
-        return (await connection.execute(ITEMS.where(_item.id == item_id))).one()
+        await connection.execute(_INSERT_ITEM, {**values, "id": item_id})
+        rows = [{**material, "id": new_id(), "knowledge_item_id": item_id} for material in materials]
+        await connection.execute_many(_INSERT_MATERIAL, rows)
+        return (await connection.execute(_CREATED, {"item_id": item_id})).one()

@@ -5,11 +5,11 @@ from typing import Any
 
 from sqlalchemy import ARRAY, Text, bindparam, exists, func, select, text
 from sqlalchemy.dialects.postgresql import insert
-from sqlalchemy.ext.asyncio import AsyncConnection
 
 from feynman_engine.canonical import canonical_hash
 from feynman_engine.db.connection import Database
 from feynman_engine.db.ids import new_id
+from feynman_engine.db.statements import Connection
 from feynman_engine.db.tables import analysis_result, job_artifact
 from feynman_engine.evaluation.definitions import UNKNOWN_BASE
 from feynman_engine.evaluation.output import Output
@@ -43,7 +43,7 @@ async def project(db: Database, attempt: Attempt, snapshot: Mapping[str, Any], o
 _HAS_ARTIFACTS = select(exists().where(job_artifact.c.job_id == bindparam("job_id")))
 
 
-async def _has_artifacts(tx: AsyncConnection, attempt: Attempt) -> bool:
+async def _has_artifacts(tx: Connection, attempt: Attempt) -> bool:
     return bool(await tx.scalar(_HAS_ARTIFACTS, {"job_id": attempt.id}))
 
 
@@ -57,7 +57,7 @@ _UPSERT_RESULT = _result.on_conflict_do_update(
 ).returning(analysis_result.c.id)
 
 
-async def _upsert_result(tx: AsyncConnection, attempt: Attempt, output: Output) -> str:
+async def _upsert_result(tx: Connection, attempt: Attempt, output: Output) -> str:
     values = {"id": f"ar_{attempt.id[:24]}", **result_columns(attempt, output)}
     return str(await tx.scalar(_UPSERT_RESULT, values))
 
@@ -94,7 +94,7 @@ SELECT id FROM known UNION ALL SELECT id FROM created
 
 
 async def _upsert_focus_items(
-    tx: AsyncConnection, attempt: Attempt, snapshot: Mapping[str, Any], weaknesses: Sequence[str]
+    tx: Connection, attempt: Attempt, snapshot: Mapping[str, Any], weaknesses: Sequence[str]
 ) -> Sequence[str]:
     titles = [title for title in dict.fromkeys(map(trim, weaknesses)) if title]
     if not titles:
@@ -109,7 +109,7 @@ async def _upsert_focus_items(
         "unknown": UNKNOWN_BASE,
     }
     await tx.execute(_LOCK_USER, {"user_id": attempt.user_id})
-    return (await tx.scalars(_UPSERT_FOCUS_ITEMS, values)).all()
+    return [item.id for item in await tx.execute(_UPSERT_FOCUS_ITEMS, values)]
 
 
 _CREATE_ARTIFACTS = job_artifact.insert().from_select(
@@ -123,7 +123,7 @@ _CREATE_ARTIFACTS = job_artifact.insert().from_select(
 
 
 async def _create_artifacts(
-    tx: AsyncConnection, attempt: Attempt, result_id: str, focus_ids: Sequence[str]
+    tx: Connection, attempt: Attempt, result_id: str, focus_ids: Sequence[str]
 ) -> None:
     types = ["analysis_result", *("focus_item" for _ in focus_ids)]
     await tx.execute(_CREATE_ARTIFACTS, {"job": attempt.id, "types": types, "ids": [result_id, *focus_ids]})

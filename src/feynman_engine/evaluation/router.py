@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import structlog
 
-from feynman_engine.db.connection import Database, Record
+from feynman_engine.db.connection import Database
 from feynman_engine.db.ids import new_id
+from feynman_engine.db.statements import Record
 from feynman_engine.db.tables import task_log
 from feynman_engine.evaluation.definitions import LEGACY, UNIFIED
 from feynman_engine.evaluation.knowledge import matching_item, named_item

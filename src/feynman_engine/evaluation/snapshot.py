@@ -9,7 +9,7 @@ from feynman_engine.evaluation.definitions import UNIFIED, UNKNOWN_BASE
 from feynman_engine.evaluation.submission import Submission
 
 if TYPE_CHECKING:
-    from feynman_engine.db.connection import Record
+    from feynman_engine.db.statements import Record
 
 
 def build_snapshot(submission: Submission, item: "Record | None") -> dict[str, Any]:

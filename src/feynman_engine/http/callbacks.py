@@ -7,7 +7,6 @@ import structlog
 from fastapi import APIRouter, Request
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
-from sqlalchemy.exc import SQLAlchemyError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.routing import Route, request_response
@@ -17,7 +16,7 @@ from feynman_engine.callbacks import dialog, signature
 from feynman_engine.callbacks.message import WebhookBody, parse_message, trim_space
 from feynman_engine.callbacks.refusals import Reason, Refusal
 from feynman_engine.callbacks.settings import CallbackSettings
-from feynman_engine.db.connection import Database
+from feynman_engine.db.connection import DATABASE_ERRORS, Database
 from feynman_engine.http.envelope import BODY_LIMIT
 from feynman_engine.http.rate_limit import RateLimit
 
@@ -74,7 +73,7 @@ class Webhook:
         message = parse_message(body, channel)
         try:
             return await dialog.receive(self._db, platform, message)
-        except SQLAlchemyError as error:
+        except DATABASE_ERRORS as error:
             log.error("webhook_failed", platform=platform, exc_info=error)
             raise Refusal(Reason.STORAGE) from None
 
@@ -99,7 +98,7 @@ class Webhook:
             body = await self._read(request)
             signature.verify(secret, timestamp, given, body)
         except Refusal as refusal:
-            with suppress(HTTPException, SQLAlchemyError):  # the refusal stands, audited or not
+            with suppress(HTTPException, *DATABASE_ERRORS):  # the refusal stands, audited or not
                 await self._audit_rate.spend(platform)
                 await dialog.audit_refusal(self._db, platform, refusal.code)
             raise

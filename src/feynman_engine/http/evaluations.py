@@ -7,7 +7,8 @@ from fastapi import APIRouter, Query, Request, Response
 from sqlalchemy import Select, bindparam, select
 from starlette.exceptions import HTTPException
 
-from feynman_engine.db.connection import Database, Record
+from feynman_engine.db.connection import Database
+from feynman_engine.db.statements import Record
 from feynman_engine.db.tables import analysis_result, job
 from feynman_engine.evaluation.definitions import spellings
 from feynman_engine.evaluation.knowledge import UnknownItem

@@ -48,7 +48,7 @@ async def page_of(
         ticks, _, last_id = cursor.partition("_")
         moment = literal(_EPOCH + int(ticks) * _MICROSECOND)
         query = query.where(tuple_(time, key) < tuple_(moment, literal(last_id)))
-    rows = (await db.execute(query)).all()
+    rows = (await db.execute(query)).rows
     last = rows[limit - 1] if len(rows) > limit else None
     next_cursor = last and f"{(last.page_time - _EPOCH) // _MICROSECOND}_{last.page_id}"
     return {"items": rows[:limit], "next_cursor": next_cursor}

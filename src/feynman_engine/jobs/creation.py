@@ -5,9 +5,9 @@ from typing import Any
 
 from sqlalchemy import bindparam, select
 from sqlalchemy.dialects.postgresql import insert
-from sqlalchemy.ext.asyncio import AsyncConnection
 
-from feynman_engine.db.connection import Database, Record
+from feynman_engine.db.connection import Database
+from feynman_engine.db.statements import Connection, Record
 from feynman_engine.db.tables import job, job_snapshot, outbox_event
 from feynman_engine.jobs.states import State, state_columns
 from feynman_engine.outbox.columns import wake_relays
@@ -25,7 +25,7 @@ _FIND_JOB = select(*_RECEIPT).where(
     job.c.user_id == bindparam("user_id"), job.c.idempotency_key == bindparam("key")
 )
 _INSERT_SNAPSHOT = job_snapshot.insert()
-_INSERT_EVENT = outbox_event.insert().returning(wake_relays(outbox_event))
+_INSERT_EVENT = outbox_event.insert().returning(wake_relays(outbox_event.c.event_type))
 
 
 async def create_job(
@@ -54,7 +54,7 @@ async def job_with_key(db: Database, user_id: str, key: str) -> Record:
 
 
 async def publish(
-    connection: AsyncConnection, event_type: str, job_id: str, job_type: str, payload: Mapping[str, Any]
+    connection: Connection, event_type: str, job_id: str, job_type: str, payload: Mapping[str, Any]
 ) -> None:
     event = {"event_type": event_type, "job_id": job_id, "job_type": job_type, "payload": payload}
     await connection.execute(_INSERT_EVENT, event)

@@ -12,6 +12,7 @@ from feynman_engine.outbox.store import Outbox
 from feynman_engine.settings import WorkerSettings
 
 _BATCH = 500
+_GATHER_SECONDS = 0.04
 _ATTEMPTS = 10  # a dead letter loses nothing: the rescuer then sends the job
 
 
@@ -40,6 +41,7 @@ def job_relay(
         poll_interval=settings.rescue_interval_seconds,
         claim_timeout=settings.job_lease_seconds,
         sweep_interval=settings.rescue_interval_seconds,
+        gather_for=_GATHER_SECONDS,
     )
-    outbox = Outbox(outbox_event, outbox_event.c.event_type == event_type)
-    return Relay(db.engine, outbox, handler, policy, batched=batched)
+    outbox = Outbox(outbox_event.c.event_type, event_type)
+    return Relay(db, outbox, handler, policy, batched=batched)

@@ -90,7 +90,7 @@ class Rescuer:
         after = {"after": datetime.fromtimestamp(0, UTC), "after_id": ""}
         while True:
             values = {"job_type": job_type, "patience": self._patience, **after}
-            page = (await self._db.execute(_OVERDUE, values)).all()
+            page = (await self._db.execute(_OVERDUE, values)).rows
             lost = [
                 row.id
                 for row in page

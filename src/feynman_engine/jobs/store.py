@@ -5,9 +5,9 @@ from datetime import timedelta
 from typing import Any
 
 from sqlalchemy import ARRAY, Integer, Interval, Text, Update, any_, bindparam, func, null, select, tuple_
-from sqlalchemy.ext.asyncio import AsyncConnection
 
 from feynman_engine.db.connection import Database
+from feynman_engine.db.statements import Connection
 from feynman_engine.db.tables import job, job_snapshot
 from feynman_engine.jobs.definition import Attempt, JobFailure
 from feynman_engine.jobs.states import State, state_columns
@@ -91,13 +91,13 @@ async def lock_if_queued(db: Database, job_id: str, lease_seconds: float) -> Att
     return None if row is None else Attempt(**row._asdict())
 
 
-async def hold_if_running(connection: AsyncConnection, attempt: Attempt) -> bool:
+async def hold_if_running(connection: Connection, attempt: Attempt) -> bool:
     """Lock the row until commit, so that a cancel or a rescue comes wholly before or wholly after (E12)."""
     return (await connection.execute(_HOLD, _held(attempt))).first() is not None
 
 
 async def succeed_if_running(
-    connection: AsyncConnection, attempt: Attempt, output: Mapping[str, Any] | None, output_hash: str | None
+    connection: Connection, attempt: Attempt, output: Mapping[str, Any] | None, output_hash: str | None
 ) -> bool:
     values = _held(attempt, validated_output=output, output_hash=output_hash)
     return bool((await connection.execute(_SUCCEED, values)).rowcount)

@@ -74,6 +74,6 @@ def add_outbox_indexes(table: Table, lane: Column[Any], *claimable: ColumnElemen
     table.append_constraint(CheckConstraint(f"status IN ({statuses})", name=f"chk_{table.name}_status"))
 
 
-def wake_relays(table: Table) -> ColumnElement[Any]:
+def wake_relays(lane: Column[str]) -> ColumnElement[Any]:
     """Put this in an INSERT's RETURNING. PostgreSQL folds repeats and delivers at commit."""
-    return func.pg_notify(table.name, "")
+    return func.pg_notify(lane.table.name, lane)

@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import structlog
-from sqlalchemy.ext.asyncio import AsyncEngine
+
+from feynman_engine.db.connection import Database
 
 log = structlog.get_logger()
 
@@ -17,24 +18,20 @@ async def back_off(failures: int) -> None:
     await asyncio.sleep(min(0.05 * (failures - 1) ** 2, 1))
 
 
-async def listen(engine: AsyncEngine, subscribers: Sequence[tuple[str, Callable[[], None]]]) -> NoReturn:
-    """Call each (channel, wake) when its channel is notified, over one connection kept out of the pool."""
+async def listen(db: Database, subscribers: Sequence[tuple[str, str, Callable[[], None]]]) -> NoReturn:
+    """Call each (channel, lane, wake) when its channel is notified with that lane, or with none."""
     failures = 0
     while True:
         try:
-            async with engine.connect() as connection:
-                raw = await connection.get_raw_connection()
-                driver: Any = raw.driver_connection
-                raw.detach()
-                await driver.set_autocommit(True)
-                for channel in sorted({channel for channel, _ in subscribers}):
+            async with await db.connect_apart() as driver:
+                for channel in sorted({channel for channel, _, _ in subscribers}):
                     await driver.execute(f'LISTEN "{channel}"')
                 failures = 0
-                for _, wake in subscribers:  # for what was written while nobody listened
+                for _, _, wake in subscribers:  # for what was written while nobody listened
                     wake()
                 async for notification in driver.notifies():
-                    for channel, wake in subscribers:
-                        if channel == notification.channel:
+                    for channel, lane, wake in subscribers:
+                        if channel == notification.channel and notification.payload in (lane, ""):
                             wake()
         except Exception as error:
             log.warning("outbox_listener_lost", exc_info=error)

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Row
-
+from feynman_engine.db.statements import Record
 from feynman_engine.outbox.columns import Status
 
-Event = Row[*tuple[Any, ...]]
+Event = Record
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +48,8 @@ class Policy:
     poll_interval: float = 5
     claim_timeout: float = 300
     sweep_interval: float = 30
+    gather_for: float = 0
+    """The pause between rounds while several events are in flight, so that each round moves more of them."""
 
     def decide(self, event: Event, outcome: Outcome) -> Settlement:
         exhausted = event.attempt_count >= self.max_attempts

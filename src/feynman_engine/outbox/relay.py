@@ -7,8 +7,8 @@ from time import monotonic
 from uuid import UUID, uuid4
 
 import structlog
-from sqlalchemy.ext.asyncio import AsyncEngine
 
+from feynman_engine.db.connection import Database
 from feynman_engine.outbox.columns import Status
 from feynman_engine.outbox.listener import back_off, listen
 from feynman_engine.outbox.policy import DELIVERED, EXPIRED, INTERRUPTED, Event, Outcome, Policy, Settlement
@@ -29,9 +29,9 @@ class Relay:
     """
 
     def __init__(
-        self, engine: AsyncEngine, outbox: Outbox, handler: Handler, policy: Policy, *, batched: bool = False
+        self, db: Database, outbox: Outbox, handler: Handler, policy: Policy, *, batched: bool = False
     ) -> None:
-        self.engine = engine
+        self.db = db
         self.outbox = outbox
         self._handler = handler
         self._policy = policy
@@ -45,6 +45,10 @@ class Relay:
         self._suspects_turn = True
         self._sweep_at = 0.0
         self._renew_at = 0.0
+
+    @property
+    def _busy(self) -> list[Event]:
+        return [event for events in self._in_flight.values() for event in events]
 
     def wake(self) -> None:
         self._woken.set()
@@ -79,7 +83,7 @@ class Relay:
             return
         if self._unanswered_claim:
             # The claim may have committed with only its answer lost. Its events need not wait to expire.
-            self._start(await self.outbox.claimed_with(self.engine, self._unanswered_claim))
+            self._start(await self.outbox.claimed_with(self.db, self._unanswered_claim))
         if monotonic() >= self._sweep_at:
             await self._release_stale_claims()
         await self._claim()
@@ -87,6 +91,8 @@ class Relay:
     async def _rest(self) -> None:
         if self._stopping and not self._in_flight:
             return
+        if self._policy.gather_for and len(self._busy) > 1:
+            await asyncio.sleep(self._policy.gather_for)
         until = monotonic() + self._policy.poll_interval
         if not self._stopping:
             until = min(until, self._sweep_at)
@@ -101,7 +107,7 @@ class Relay:
         batch = self._unwritten.copy()
         if not batch:
             return
-        refused = len(batch) - await self.outbox.settle(self.engine, batch)
+        refused = len(batch) - await self.outbox.settle(self.db, batch)
         del self._unwritten[: len(batch)]
         name = self.outbox.table.name
         if refused:
@@ -121,7 +127,7 @@ class Relay:
     async def _renew_claims(self) -> None:
         if self._in_flight and monotonic() >= self._renew_at:
             tokens = {events[0].claim_token for events in self._in_flight.values()}
-            await self.outbox.renew(self.engine, list(tokens))
+            await self.outbox.renew(self.db, list(tokens))
             self._schedule_renewal()
 
     def _schedule_renewal(self) -> None:
@@ -129,10 +135,10 @@ class Relay:
 
     async def _release_stale_claims(self) -> None:
         """A release is a write-back on behalf of the missing worker, through the same fence."""
-        while stale := await self.outbox.stale_claims(self.engine, self._policy.claim_timeout):
+        while stale := await self.outbox.stale_claims(self.db, self._policy.claim_timeout):
             self._unwritten.extend(self._policy.decide(event, EXPIRED) for event in stale)
             await self._write_back()
-        self._suspects_due = await self.outbox.has_suspects(self.engine)
+        self._suspects_due = await self.outbox.has_suspects(self.db)
         self._sweep_at = monotonic() + self._policy.sweep_interval
 
     async def _claim(self) -> None:
@@ -140,7 +146,7 @@ class Relay:
 
         Suspects and other events take turns, or the leavings of one crash would hold up everything.
         """
-        busy = [event for events in self._in_flight.values() for event in events]
+        busy = self._busy
         if any(event.suspect for event in busy):
             return
         if self._suspects_due and self._suspects_turn:
@@ -159,7 +165,7 @@ class Relay:
 
     async def _claim_up_to(self, limit: int, *, suspects: bool) -> bool:
         self._unanswered_claim = uuid4()
-        events = await self.outbox.claim(self.engine, self._unanswered_claim, limit, suspects=suspects)
+        events = await self.outbox.claim(self.db, self._unanswered_claim, limit, suspects=suspects)
         self._start(events)
         return bool(events)
 
@@ -195,8 +201,8 @@ async def running(relays: Sequence[Relay], *, grace_seconds: float) -> AsyncIter
     if not relays:
         yield
         return
-    channels = [(relay.outbox.table.name, relay.wake) for relay in relays]
-    listener = asyncio.create_task(listen(relays[0].engine, channels))
+    channels = [(relay.outbox.table.name, relay.outbox.lane, relay.wake) for relay in relays]
+    listener = asyncio.create_task(listen(relays[0].db, channels))
     loops = [asyncio.create_task(relay.run()) for relay in relays]
     try:
         yield

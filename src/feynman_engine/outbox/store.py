@@ -1,7 +1,6 @@
 """The statements of an outbox, each built once. Every time in them is the database's."""
 
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
@@ -10,13 +9,13 @@ import orjson
 from sqlalchemy import (
     CTE,
     Boolean,
+    ClauseElement,
+    Column,
     ColumnElement,
-    Executable,
     Float,
     Integer,
     Interval,
     Select,
-    Table,
     Text,
     Uuid,
     any_,
@@ -33,8 +32,9 @@ from sqlalchemy import (
     update,
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
-from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 
+from feynman_engine.db.connection import Database
+from feynman_engine.db.statements import Connection
 from feynman_engine.outbox.columns import WAITING, Status
 from feynman_engine.outbox.policy import Event, Settlement
 
@@ -46,28 +46,16 @@ def among(value: ColumnElement[Any], query: Select[Any]) -> ColumnElement[bool]:
     return value == any_(func.array(query.scalar_subquery()))
 
 
-@asynccontextmanager
-async def unprepared(engine: AsyncEngine, isolation: str = "AUTOCOMMIT") -> AsyncIterator[AsyncConnection]:
-    """An outbox grows from nothing in seconds, and a plan cached while it was empty scans all of it."""
-    async with engine.connect() as connection:
-        await connection.execution_options(isolation_level=isolation)
-        driver: Any = (await connection.get_raw_connection()).driver_connection
-        threshold, driver.prepare_threshold = driver.prepare_threshold, None
-        try:
-            yield connection
-        finally:
-            driver.prepare_threshold = threshold
-
-
 class Outbox:
-    """The rows of `table` in one `lane`, handled in no particular order.
+    """One lane of a table, the rows whose column `by` is `name`, handled in no particular order.
 
     A subclass orders them through `claimable`, `consequences` and `settle`.
     """
 
-    def __init__(self, table: Table, lane: ColumnElement[bool], *claimable: ColumnElement[bool]) -> None:
-        self.table = table
-        row = table.c
+    def __init__(self, by: Column[str], name: str, *claimable: ColumnElement[bool]) -> None:
+        self.table = table = by.table
+        self.lane = name
+        row, lane = table.c, by == name
         due = (lane, row.status.in_(WAITING), row.next_attempt_at <= func.now(), *claimable)
         claiming = (lane, row.status == Status.CLAIMING.sql)
         token = bindparam("token", type_=Uuid)
@@ -143,32 +131,29 @@ class Outbox:
         """Further writes of the settling statement. `settled` holds the rows that passed the fence."""
         return ()
 
-    async def claim(self, engine: AsyncEngine, token: UUID, limit: int, *, suspects: bool) -> Sequence[Event]:
-        return await _rows(engine, self.claim_statement, token=token, limit=limit, suspects=suspects)
+    async def claim(self, db: Database, token: UUID, limit: int, *, suspects: bool) -> Sequence[Event]:
+        return await _rows(db, self.claim_statement, token=token, limit=limit, suspects=suspects)
 
-    async def claimed_with(self, engine: AsyncEngine, token: UUID) -> Sequence[Event]:
-        return await _rows(engine, self._claimed_with, token=token)
+    async def claimed_with(self, db: Database, token: UUID) -> Sequence[Event]:
+        return await _rows(db, self._claimed_with, token=token)
 
-    async def renew(self, engine: AsyncEngine, tokens: Sequence[UUID]) -> None:
-        async with unprepared(engine) as connection:
-            await connection.execute(self._renew, {"tokens": tokens})
+    async def renew(self, db: Database, tokens: Sequence[UUID]) -> None:
+        await _rows(db, self._renew, tokens=tokens)
 
-    async def stale_claims(self, engine: AsyncEngine, older_than: float) -> Sequence[Event]:
-        return await _rows(engine, self._stale, timeout=timedelta(seconds=older_than))
+    async def stale_claims(self, db: Database, older_than: float) -> Sequence[Event]:
+        return await _rows(db, self._stale, timeout=timedelta(seconds=older_than))
 
-    async def has_suspects(self, engine: AsyncEngine) -> bool:
-        return bool((await _rows(engine, self._has_suspects))[0][0])
+    async def has_suspects(self, db: Database) -> bool:
+        return bool((await _rows(db, self._has_suspects))[0][0])
 
-    async def settle(self, engine: AsyncEngine, settlements: Sequence[Settlement]) -> int:
+    async def settle(self, db: Database, settlements: Sequence[Settlement]) -> int:
         """Returns how many passed the fence. Safe to repeat, since a write-back spends its token."""
-        async with unprepared(engine) as connection:
-            return await self.write_back(connection, settlements)
+        return await self.write_back(db, settlements)
 
-    async def write_back(self, connection: AsyncConnection, settlements: Sequence[Settlement]) -> int:
-        result = await connection.execute(self._settle, {"settlements": orjson.dumps(settlements).decode()})
-        return len(result.all())
+    async def write_back(self, on: Database | Connection, settlements: Sequence[Settlement]) -> int:
+        return len(await _rows(on, self._settle, settlements=orjson.dumps(settlements).decode()))
 
 
-async def _rows(engine: AsyncEngine, statement: Executable, **parameters: object) -> Sequence[Event]:
-    async with unprepared(engine) as connection:
-        return (await connection.execute(statement, parameters)).all()
+async def _rows(on: Database | Connection, statement: ClauseElement, **values: object) -> Sequence[Event]:
+    """Never prepared: an outbox grows from nothing in seconds, and a plan cached while empty scans it all."""
+    return (await on.execute(statement, values, prepare=False)).rows
