@@ -8,7 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from feynman_harness.fakes.model import Reply
 from feynman_harness.fakes.server import Gate
-from feynman_harness.ports import is_listening
+from feynman_harness.ports import is_listening, reserved_port
 from feynman_harness.postgres.cluster import private_cluster
 from tests.engine.service import GOOD, SUBMIT, Learner, engine_lab, explanation, log_lines
 
@@ -189,3 +189,20 @@ def test_a_message_held_by_a_dead_consumer_is_delivered(engines):
         service.start("worker")
 
         assert learner.wait_until(job_id, "succeeded")["attemptCount"] == 1
+
+
+def test_jobs_accepted_while_the_queue_is_gone_run_once_there_is_one(engines):
+    with reserved_port() as nobody:
+        env = {"QUEUE_URL": f"redis://127.0.0.1:{nobody}", "FEYNMAN_ENGINE_MODE": "unified"}
+        with engines.launch(env=env, roles=["api"]) as service:
+            learner = Learner(service)
+            job_id = learner.submit()
+            worker = service.start("worker", WORKER_WITH_PROBES)
+            service.wait(lambda: service.db.value("select last_error from outbox_event"), "a failed dispatch")
+            service.wait(lambda: is_listening(worker.port), "the worker's probes")
+            readiness = service.http.get(f"http://127.0.0.1:{worker.port}/health")
+            assert (readiness.status_code, readiness.json()["message"]) == (503, "The queue does not answer")
+
+            service.restart(worker, env={"QUEUE_URL": ""})
+
+            assert learner.wait_until(job_id, "succeeded")["attemptCount"] == 1

@@ -2,9 +2,11 @@ import os
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from feynman_engine.llm.settings import LlmSettings
 from feynman_engine.settings import ApiSettings, Settings, SettingsError, WorkerSettings, load
 
 SECRET = "hunter2"
@@ -108,3 +110,12 @@ def test_a_role_imports_only_what_it_runs(module, unwanted):
     )
 
     assert unwanted & set(loaded.split()) == set()
+
+
+def test_the_manual_names_every_setting():
+    manual = (Path(__file__).parents[2] / "docs/engine.md").read_text(encoding="utf-8")
+    groups = (Settings, ApiSettings, WorkerSettings, LlmSettings)
+
+    assert [
+        name for group in groups for name in group.model_fields if f"`{name.upper()}`" not in manual
+    ] == []
