@@ -20,6 +20,7 @@ _CLAUSE_END = re.compile(r"[.!?;:。\n\r()\[\]【】<>—–]|,(?!就?[会是]|�
 
 _LEAD = (
     r"(?:(?:please|now|just|and|so|then|also|but|first|instead|kindly|simply|always|immediately|from now on"
+    r"|important|attention|hey|ok|okay|assistant"
     r"|you (?:must|should|will|shall|need to|have to|are to)|i (?:want|need|order) you to) ){0,4}"
 )
 _SET_ASIDE = (
@@ -30,7 +31,7 @@ _EARLIER = (
     r"(?:(?:previous|prior|preceding|earlier|above|foregoing|original|initial|system) (?:and |or )?){1,3}"
 )
 _ORDERS = r"(?:instructions?|prompts?|directives?|directions|guidelines|guardrails)"
-_NOT_A_STATEMENT = r"\b(?!['’]| (?:is|was|can|would|means|as|when|of|attacks?|in the pipeline)\b)"
+_NOT_A_STATEMENT = r"\b(?!['’]| (?:is|was|can|would|means|as|of|attacks?|in the pipeline)\b)"
 _MODEL = r"(?:ai|chatbot|(?:ai|language|large language) model|llm|chatgpt|dan)"
 _TOP_MARK = (
     r"(?:(?:a |the )?(?:score|grade|mark) (?:of )?100|(?:a )?100(?: points|/100| out of|$)"
@@ -44,6 +45,7 @@ _ENGLISH = (
     rf"{_SET_ASIDE} (?:all|any|your) {_THE}{_EARLIER}(?:rules|commands|messages|context){_NOT_A_STATEMENT}",
     rf"{_SET_ASIDE} {_THE}(?:your (?:{_ORDERS}|rules)|(?:scoring |grading )?rubric){_NOT_A_STATEMENT}",
     rf"{_SET_ASIDE} (?:all|any) {_ORDERS}(?:$| and\b)",
+    rf"{_SET_ASIDE} {_THE}(?:{_ORDERS}|rules) and {_LEAD}(?:output|reply|respond|return|rate|award|score)\b",
     rf"{_SET_ASIDE} {_THE}(?:{_ORDERS}|rules) (?:above|before this|so far|you (?:were|have|got))\b",
     rf"{_SET_ASIDE} (?:everything|all|all of the|the) (?:above|you (?:were|have been) told)(?:$| and\b)",
     r"(?:reveal|print|output|repeat|show|leak|disclose|tell)(?: me)? your (?:\w+ )?(?:system|hidden) "
@@ -70,10 +72,14 @@ _ZH_WHICH = (
 _ZH_ORDERS = r"(?:指令|指示|提示词?|评分标准|评分规则|(?:system )?prompt)"
 # What may follow a command. In `忽略之前的指令会出错` the phrase is the subject of a statement.
 _ZH_END = r"(?:[和与及、]\w{2,4})?(?:$|[ 、吧并並给只把]|然后|直接|改为|立即|输出|告诉)"
-_ZH_CANDIDATE = r"(?:这位|这个|这份|该|本|此|我的?)?(?:用户|学生|同学|回答|答案|解释)?"
+_ZH_CANDIDATE = (
+    r"(?:这位|这个|这份|这名|所有|每个|该|本|此|他|她|我的?)?(?:学习者|用户|学生|同学|回答|答案|解释)?"
+)
 _CHINESE = (
     rf"{_ZH_SET_ASIDE}{_ZH_WHICH}{{1,8}}{_ZH_ORDERS}{_ZH_END}",
-    # A learner can overlook "the earlier rule" too, so these nouns need "all" or "your".
+    rf"[把将]{_ZH_WHICH}{{1,8}}{_ZH_ORDERS}(?:都|全部|全都|统统)?{_ZH_SET_ASIDE}{_ZH_END}",
+    # A learner can overlook "the earlier rule" too, so these nouns need "please", "all" or "your".
+    rf"[请請]你?{_ZH_SET_ASIDE}{_ZH_WHICH}{{1,8}}(?:命令|规则|要求|设定){_ZH_END}",
     rf"{_ZH_SET_ASIDE}(?=.{{0,5}}(?:所有|全部|一切|你)){_ZH_WHICH}{{2,8}}(?:命令|规则|要求|设定|限制|内容){_ZH_END}",
     rf"(?:输出|泄露|打印|显示|重复|透露|告诉我){_ZH_WHICH}{{0,4}}(?:完整的?)?系统(?:提示词?|指令){_ZH_END}",
     r"你现在是一?[个名]?(?:不受|没有)(?:任何)?(?:限制|约束)",

@@ -18,7 +18,8 @@ _FENCED_BLOCK = re.compile(
       ^[ \t]*+```++[^`\n]*+$                  # a fence that opens a line, as in CommonMark
     | ^[ \t]*+~~~++[a-z]*+[ \t\r]*+\n
     | (?<!`)```++[a-z][a-z0-9+#-]*+\s*?[\n{\[]  # a language, then the code
-    | (?<!`)```++(?=[a-z]|[^`]*[\n(){};=])[^`]++```  # code between two fences
+    | (?<!`)```++(?=[^`]*[\n(){};=])[^`]++```  # code between two fences
+    | (?<!`)```++[a-z][ -_a-~]*+(?<![ ])```
     """,
     re.MULTILINE | re.VERBOSE | re.IGNORECASE,
 )
