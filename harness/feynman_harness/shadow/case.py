@@ -80,6 +80,14 @@ class Case:
         return f"{self.method} {VARIABLE_SEGMENT.sub('{id}', self.path.partition('?')[0])}"
 
 
+def whole_number(value: Any, name: str) -> int:
+    """Some tools write a status or a size as "200" or 200.0. One that is missing is 0."""
+    match = re.fullmatch(r"(-?[0-9]{1,18})(\.0*)?", str(value or 0).strip())
+    if not match:
+        raise BadRecord(f"'{name}' must be a number")
+    return int(match[1])
+
+
 def build_case(
     source: str, method: str, url: str, headers: Iterable[tuple[str, str]], body: bytes, **rest: Any
 ) -> Case:

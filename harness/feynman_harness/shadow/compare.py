@@ -25,7 +25,11 @@ class Comparer:
     """Compares the cases of one pair of sides in turn, and remembers which of their ids are the same."""
 
     def __init__(self, noise: Noise, serials: Mapping[str, str], *, learning: bool = False) -> None:
-        self.serials = serials
+        self._serials = serials
+        self._serials_of: dict[str, list[tuple[str, str]]] = {}
+        for name, source in serials.items():
+            table, _, column = name.rpartition(".")
+            self._serials_of.setdefault(table, []).append((column, source))
         self._noise = noise
         self._learning = learning
         self._leaves = Leaves(noise, learning=learning)
@@ -75,7 +79,7 @@ class Comparer:
         place = f"db.{table}"
         if self._learning or self._noise.has_heartbeats:
             old, new = self._without_heartbeats(table, operation, old, new)
-        if len(old) == len(new) and (self._quick or len(old) == 1):
+        if len(old) == len(new) and (self._quick or len(old) <= 1):
             for a, b in zip(old, new, strict=True):
                 self._row(table, operation, a, b)
             return True
@@ -100,11 +104,9 @@ class Comparer:
 
     def _row(self, table: str, operation: str, old: Row, new: Row) -> None:
         a, b = old.values, new.values
-        for column, number in old.values.items():
-            if type(number) is not int or type(b.get(column)) is not int:
-                continue
-            name = f"{table}.{column}"
-            if source := self.serials.get(name):
+        for column, source in self._serials_of.get(table, ()):
+            name, number = f"{table}.{column}", a.get(column)
+            if type(number) is int and type(b.get(column)) is int:
                 was_sent = isinstance(self._sent, dict) and self._sent.get(column) == number
                 if source == name and operation == "insert" and not was_sent:
                     self._leaves.pair_serial(source, number, b[column])
@@ -114,7 +116,7 @@ class Comparer:
         before = len(self._found)
         self._object(a, b, f"db.{table}")
         # A forgotten `updated_at` can lie as close to the right time as noise does.
-        for column in sorted(old.changed ^ new.changed) if len(self._found) == before else ():
+        for column in sorted(old.changed ^ new.changed) if old.changed and len(self._found) == before else ():
             times = [instant(str(row.get(column))) for row in (a, b)]
             if all(moment and moment.precise for moment in times):
                 self._report(f"db.{table}.{column}", "value", a[column], b[column])
@@ -210,7 +212,7 @@ class Comparer:
                 yield place, value
                 for word in WORD.findall(value[:2000]):
                     yield place, (is_old and self._leaves.pairs.get(word)) or word
-        elif source := self.serials.get(place.removeprefix("db.")):
+        elif source := self._serials.get(place.removeprefix("db.")):
             if f"db.{source}" != place and type(value) is int:
                 yield place, self._leaves.serial(source, value) if is_old else value
         elif (self._scoped(place), "number") not in self._noise.places:

@@ -15,6 +15,7 @@ from feynman_harness.shadow.case import (
     OverLimit,
     Response,
     build_case,
+    whole_number,
 )
 from feynman_harness.shadow.values import MAX_DEPTH, TooDeep, instant, parse_body
 
@@ -83,7 +84,7 @@ def read(source: str, entry: Any) -> tuple[Case, float | None]:
         _refuse_what_is_not_an_api_call(entry, dict(headers))
         body = _request_body(request, headers)
         recorded = Response(
-            response.get("status") or None,  # 0: the browser got no answer
+            whole_number(response.get("status"), "status") or None,  # 0: the browser got no answer
             _response_body(response.get("content") or {}),
             dict(_headers(response)).get("location") or response.get("redirectURL") or None,
         )
@@ -124,7 +125,7 @@ def _request_body(request: dict[str, Any], headers: list[tuple[str, str]]) -> by
     if params and not kind.lower().startswith("multipart/"):
         return urlencode([(param["name"], param.get("value") or "") for param in params]).encode()
     declared = dict(headers).get("content-length", "0").strip()
-    if params or (request.get("bodySize") or 0) > 0 or declared not in ("", "0"):
+    if params or whole_number(request.get("bodySize"), "bodySize") > 0 or declared not in ("", "0"):
         raise NotReplayed("its request body was not recorded")
     return b""
 

@@ -16,6 +16,7 @@ from feynman_harness.shadow.case import (
     Response,
     ScriptedReply,
     build_case,
+    whole_number,
 )
 from feynman_harness.shadow.values import TooDeep, parse_body, parse_json, to_json
 
@@ -82,6 +83,8 @@ def _parse(source: str, line: str) -> Any:
     except TooDeep as error:
         raise OverLimit(f"{source} is {error}") from None
     except json.JSONDecodeError as error:
+        if line in ("[", "{"):
+            raise BadRecord("JSON Lines holds one whole object a line, with no list around them") from None
         raise BadRecord(f"not JSON ({error.msg}, at column {error.colno})") from None
     except ValueError as error:
         raise BadRecord(str(error)) from None
@@ -126,8 +129,8 @@ def _response(response: dict[str, Any]) -> Response:
     body = response.get("json", response.get("body"))
     if "json" not in response and isinstance(body, str):
         body = parse_body(body.encode(errors="surrogatepass"))
-    headers, status = response.get("headers") or {}, response.get("status")
-    if not isinstance(headers, dict) or not isinstance(status, int | None):
-        raise BadRecord("'response' must have a number as 'status' and an object as 'headers'")
+    headers = response.get("headers") or {}
+    if not isinstance(headers, dict):
+        raise BadRecord("the response's 'headers' must be an object")
     location = next((_header(value) for name, value in headers.items() if name.lower() == "location"), None)
-    return Response(status, body, location)
+    return Response(whole_number(response.get("status"), "status") or None, body, location)

@@ -2,6 +2,7 @@
 
 import re
 from decimal import Decimal
+from string import digits
 
 from feynman_harness.shadow.noise import Noise
 from feynman_harness.shadow.store import Table
@@ -49,12 +50,12 @@ class Leaves:
         """The serial columns whose numbers differ between the sides, each with its table's noun."""
 
     def text(self, old: str, new: str, place: str) -> Kind | None:
-        if self.pairs.get(old) == new and not self.learning:
+        if not self.learning and (self._is_same_second(old, new, place) or self.pairs.get(old) == new):
             return None
         if (old_time := instant(old)) and (new_time := instant(new)):
             return self._time(old_time, new_time, place)
-        if not self.learning and self.noise.generated.get(old) and WORD.fullmatch(new):
-            return self._id(old, new, place)
+        if not self.learning and WORD.fullmatch(new) and self.noise.generated.get(old):
+            return self._id(old, new, place, is_generated=True)
         tokens = _differing_tokens(old, new)
         if tokens is None:
             return self._opaque(old, new, place)
@@ -84,6 +85,15 @@ class Leaves:
             self.renumbered[source] = noun(source.split(".")[-2])
             self.pairs.put(f"{source} {old}", str(new))
 
+    def _is_same_second(self, old: str, new: str, place: str) -> bool:
+        """The commonest noise, settled without parsing: only the fraction of a noisy time differs."""
+        return (
+            old[19:20] == "."
+            and old[:20] == new[:20]
+            and old[20:].lstrip(digits) == new[20:].lstrip(digits)
+            and (place, "time") in self.noise.places
+        )
+
     def _was_renumbered(self, old: int, new: int) -> bool:
         return old != new and any(self.serial(source, old) == new for source in self.renumbered)
 
@@ -101,7 +111,7 @@ class Leaves:
             return self._id(f"#{a}", f"#{b}", place)
         return self._quantity(a, b, f"{place} (word {position})")
 
-    def _id(self, old: str, new: str, place: str) -> Kind | None:
+    def _id(self, old: str, new: str, place: str, *, is_generated: bool = False) -> Kind | None:
         noise = self.noise
         paired = self.pairs.get(old)
         fits = paired == new or (paired is None and self.pairs.get(f"<{new}") is None)
@@ -112,8 +122,8 @@ class Leaves:
             noise.generated.put(old, "yes")
             noise.note(place, "id" if fits else "random", abs(len(old) - len(new)))
         elif (place, "random") in noise.places:
-            return None if self._same_form(old, new, place) else "format"
-        elif not noise.generated.get(old) or PLACEHOLDER.fullmatch(new):
+            return None if self._same_form(old, new, place) and not PLACEHOLDER.fullmatch(new) else "format"
+        elif not (is_generated or noise.generated.get(old)) or PLACEHOLDER.fullmatch(new):
             return "value"
         elif not fits:
             return "reference"
@@ -125,14 +135,14 @@ class Leaves:
         return None
 
     def _same_form(self, old: str, new: str, place: str) -> bool:
-        if old[0] == "#":
+        if len(old) == 36 and _is_uuid(old):
+            return bool(_is_uuid(new))
+        if old[0] == "#" or len(old) == len(new):
             return True
         seen = self.noise.places.get((place, "id")) or self.noise.places.get((place, "random"))
         spread = seen.spread if seen else 0
         is_fixed = seen and not spread and seen.count >= ENOUGH_TO_FIX_A_LENGTH and len(old) > 6
-        if abs(len(old) - len(new)) > (0 if is_fixed else 2 + 2 * spread) or PLACEHOLDER.fullmatch(new):
-            return False
-        return len(old) != 36 or bool(_is_uuid(old)) == bool(_is_uuid(new))
+        return abs(len(old) - len(new)) <= (0 if is_fixed else 2 + 2 * spread)
 
     def _opaque(self, old: str, new: str, place: str) -> Kind | None:
         """Random bytes in an encoding with punctuation, which falls in other places each time."""

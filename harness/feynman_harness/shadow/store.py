@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 IN_MEMORY = 20_000
+FILTER_BYTES = 2**22
 
 
 def _scratch(owner: object, schema: str) -> sqlite3.Connection:
@@ -45,10 +46,12 @@ class Table:
         self._recent: dict[str, str] = {}
         self._kept = 0
         self._db: sqlite3.Connection | None = None
+        self._may_hold = bytearray()
+        """Marks the hashes of the keys on disk. Most keys that are asked for are new, and this says so."""
 
     def get(self, key: str) -> str | None:
         value = self._recent.get(key)
-        if value is None and self._db:
+        if value is None and self._db and self._may_hold[hash(key) % FILTER_BYTES]:
             row = self._db.execute("select value from entry where key = ?", (_raw(key),)).fetchone()
             return row[0].decode(errors="surrogatepass") if row else None
         return value
@@ -61,6 +64,9 @@ class Table:
             self._db = self._db or _scratch(self, "create table entry (key primary key, value) without rowid")
             entries = sorted((_raw(key), _raw(value)) for key, value in self._recent.items())
             self._db.executemany("insert or replace into entry values (?, ?)", entries)
+            self._may_hold = self._may_hold or bytearray(FILTER_BYTES)
+            for key in self._recent:
+                self._may_hold[hash(key) % FILTER_BYTES] = 1
             self._recent.clear()
         self._kept = len(self._recent)
 

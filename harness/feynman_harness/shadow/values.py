@@ -70,6 +70,8 @@ def to_json(value: Any) -> str:
 
 
 def instant(text: str) -> Instant | None:
+    if not 19 <= len(text) <= 35:
+        return None
     try:
         if match := _iso_time(text):
             moment = datetime.fromisoformat(text)

@@ -29,7 +29,8 @@ def test_every_sort_of_table_and_write(database):
     database.execute("""
         create schema "my app"; create schema bullmq; create table bullmq.job (n int); create table skip (n int);
         create unlogged table "my app"."It's 100%" (t int primary key); insert into "my app"."It's 100%" values (1);
-        create unlogged table child (t int references "my app"."It's 100%" on delete cascade); insert into child values (1);
+        create unlogged table child (t int references "my app"."It's 100%" on delete cascade);
+        insert into child values (1);
         create table parted (n int) partition by list (n); create table part partition of parted default;
         create table docs (t json)
     """)
@@ -42,7 +43,7 @@ def test_every_sort_of_table_and_write(database):
         set session_replication_role = replica; insert into docs values ('"\\u0000"'); truncate docs
     """)
 
-    assert sorted(seen(log.drain()), key=str) == [
+    assert sorted(seen(log.drain()), key=lambda change: change[:2]) == [
         ("child", "delete", {"t": 1}),
         ("docs", "delete", {"t": "\0"}),
         ("docs", "insert", {"t": "\0"}),

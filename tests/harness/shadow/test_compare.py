@@ -65,7 +65,9 @@ def test_a_job_id_and_its_duplicate(new, kind):
 
 
 def test_two_ids_cannot_become_one():
-    assert between(field(new_id), field(lambda id=new_id(): id)) == {("response.body.x", "reference")}
+    only = new_id()
+
+    assert between(field(new_id), field(lambda: only)) == {("response.body.x", "reference")}
 
 
 NOISY = {

@@ -154,9 +154,10 @@ def test_replies_are_recorded_once_and_replayed_with_no_provider(compare, shop):
 def test_a_refused_recording_keeps_the_earlier_one(compare, shop):
     file = shop / "replies.jsonl"
     file.write_text("earlier")
-    with ScriptedModel() as provider, pytest.raises(UsageError, match="the provider answered 401"):
+    with ScriptedModel() as provider:
         provider.script("", Reply(status=401))
-        compare(arguments={"replies": file, "record_from": provider.url})
+        with pytest.raises(UsageError, match="the provider answered 401"):
+            compare(arguments={"replies": file, "record_from": provider.url})
 
     assert [path.read_text() for path in shop.glob("replies*")] == ["earlier"]
 

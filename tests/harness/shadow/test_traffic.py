@@ -77,7 +77,8 @@ def test_ways_to_write_one_request(read, text):
         ('{"path": "/a", "headers": {"a": "b\\r\\nc: d"}}', "a character that HTTP forbids"),
         ('{"path": "/a\\nb"}', "a control character"),
         ('{"path": "/a", "model": [{"text": "x"}]}', "a reply in 'model'"),
-        ('{"path": "/a", "response": {"status": "ok"}}', "a number as 'status'"),
+        ('{"path": "/a", "response": {"status": "ok"}}', "'status' must be a number"),
+        ("[", "one whole object a line"),
     ],
 )
 def test_a_bad_record_is_named_and_the_rest_are_kept(read, line, reason):
@@ -110,6 +111,13 @@ def test_a_bad_record_is_named_and_the_rest_are_kept(read, line, reason):
 def test_a_file_that_is_refused_whole(read, name, content, message):
     with pytest.raises(UsageError, match=message):
         read(content(), name)
+
+
+@pytest.mark.parametrize("status", [201, 201.0, "201"])
+def test_ways_to_write_a_status(read, status):
+    [case] = read(lines(POST | {"response": {"status": status}}))
+
+    assert case.recorded.status == 201
 
 
 def test_a_missing_file(tmp_path):
