@@ -4,6 +4,7 @@ import httpx
 import pytest
 
 from feynman_harness.errors import Inconclusive, NotSupported, ServiceDied, StartError, UsageError
+from feynman_harness.faults.judge import BUILT_IN
 from feynman_harness.masking import Secrets
 from feynman_harness.signoff.evidence import Evidence, ItemResult
 from feynman_harness.signoff.text import printable, shorten
@@ -26,7 +27,8 @@ def record_exception(
         ):
             evidence.failed(clause, message.partition("\n")[0] or "An assertion failed", trace, log=log)
         elif isinstance(error, NotSupported | pytest.skip.Exception):
-            evidence.record(clause, "not_checked", message)
+            if clause in _own(clauses):
+                evidence.record(clause, "not_checked", message)
         elif isinstance(error, Inconclusive | StartError | UsageError):
             evidence.inconclusive(clause, message)
         elif isinstance(error, httpx.TransportError):
@@ -42,12 +44,21 @@ def record_exception(
 def complete(evidence: Evidence, clauses: list[str], seconds: float, secrets: Secrets) -> ItemResult:
     """The item's result, fit to be written: with a check for each of its clauses, and no secret."""
     result = evidence.result
-    for clause in clauses:
+    unsupported = any(check.status == "not_checked" for check in result.checks)
+    for clause in _own(clauses) if unsupported else clauses:
         if not any(check.clause == clause for check in result.checks):
             evidence.passed(clause, "\n".join(result.notes))
     for check in result.checks:
         check.seconds = round(seconds / len(result.checks), 3)
     return ItemResult.model_validate(_tidy(secrets.mask_within(result.model_dump(), UNMASKED)))
+
+
+def _own(clauses: list[str]) -> list[str]:
+    """A race that a target cannot run says nothing of the built-in clauses, which others may yet judge.
+
+    Otherwise the target would have to waive them, and with them their real failures.
+    """
+    return [clause for clause in clauses if clause not in BUILT_IN] or clauses
 
 
 def _tidy(value: object) -> object:

@@ -178,3 +178,19 @@ def test_a_suite_runs_in_the_users_own_pytest(notes, postgres):
     done = subprocess.run(command, cwd=notes, capture_output=True, text=True)
 
     assert "1 failed, 2 passed, 1 deselected" in done.stdout, done.stdout + done.stderr
+
+
+def test_an_unsupported_check_neither_passes_nor_blocks_the_built_in_clauses(run, notes):
+    (notes / "pack/suites/queue.py").write_text(
+        "from feynman_harness.api import BUILT_IN, NotSupported, clause\n"
+        "@clause('N-2', *BUILT_IN)\n"
+        "def test_queue(): raise NotSupported('There is no queue')\n"
+    )
+
+    done = run("verify")
+
+    assert done.statuses["N-2"] == "not_checked"
+    assert [clause["checks"] for clause in done.report["clauses"] if clause["id"] == "FAULT-EXIT"] in (
+        [],
+        [[]],
+    )
