@@ -34,6 +34,17 @@ options:
   claim_limit: {says: the most events that one claim may take, default: 20}
   claim_timeout_seconds: {says: the age at which a claim is released, default: 300}
 
+# Judged after each fault, and at every commit of a recovery. In a sweep each user sends one handoff.
+rules:
+  - id: CB-CRASH-ATOMIC
+    says: A handoff's conversation, ticket, audit row and six events are stored together
+    never: >-
+      select id as conversation, turn_count, tickets, audits, events from conversation
+      left join (select session_id as id, count(*) as tickets from ticket group by 1) as t using (id)
+      left join (select session_id as id, count(*) as events from callback_event group by 1) as e using (id)
+      left join (select object_id, count(*) as audits from audit_entry group by 1) as a on object_id = id::text
+      where (turn_count, tickets, audits, events) is distinct from (1, 1, 1, 6)
+
 uncovered:
   - source: Callback protocol §4
     row: "4: the body cannot be read"

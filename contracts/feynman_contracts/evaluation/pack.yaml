@@ -77,6 +77,45 @@ options:
     default: >-
       insert into reference_material (id, knowledge_item_id, title, summary, content)
       values (%(id)s, %(knowledge_item_id)s, %(title)s, %(summary)s, %(content)s)
+  heartbeat_sql:
+    says: A pattern for the SQL that renews leases and locks. It runs only when a job is slow, so it is no step.
+    default: 'SET locked_until_ms|unnest\(\?::TEXT\[\], \?::INTEGER\[\]\)|SET updated_at=now\(\) WHERE'
+  queue_sql:
+    says: A pattern for the queue's own SQL. Sweeps break it like any other, but races do not order it.
+    default: '\b(add_job|move_to_\w+|move_stalled\w+|next_delay|next_signal)\(|\bqueue = \?'
+
+# Judged after each fault, and at every commit of a recovery or a race.
+rules:
+  - id: EV-CRASH-1
+    says: A unified job has its snapshot and its outbox row
+    never: >-
+      select id as job from job where job_type = 'feynman_evaluation'
+      and not (id in (select job_id from snapshot) and id in (select job_id from job_outbox))
+  - id: EV-CRASH-2
+    says: A job has a result if it has succeeded, and only then
+    never: >-
+      select job.id as job, lifecycle_status, result.id as result
+      from job left join result on job_id = job.id
+      where (lifecycle_status = 'succeeded') <> (result.id is not null)
+  - id: EV-CRASH-2
+    says: A user has a focus item for each weakness in their results, and for nothing else
+    never: >-
+      select user_id, title, item.title is not null as has_focus_item
+      from (select user_id, jsonb_array_elements_text(weaknesses::jsonb) as title from result) as weakness
+      full join focus_item as item using (user_id, title)
+      where weakness.title is null or item.title is null
+  - id: EV-CRASH-2
+    says: A unified job has all its artifacts, its output and its hash if it has succeeded, and otherwise none
+    never: >-
+      select id as job, lifecycle_status, coalesce(artifacts, 0) as artifacts, output_hash from job
+      left join (select job_id as id, count(*) as artifacts from artifact group by job_id) as counted using (id)
+      where job_type = 'feynman_evaluation' and case lifecycle_status
+        when 'succeeded' then (artifacts = 1 + jsonb_array_length(validated_output::jsonb -> 'weaknesses')
+          and output_hash is not null and finished_at is not null) is not true
+        else artifacts > 0 or output_hash is not null end
+  - id: EV-CRASH-4
+    says: An evaluation's cards are stored together
+    never: select user_id, count(*) as cards from review_card group by user_id having count(*) % 2 = 1
 
 model_replies:
   - when: frontText

@@ -71,9 +71,7 @@ class Bench:
 
     def start_twin(self, process: ServiceProcess) -> ServiceProcess:
         port = self._teardown.enter_context(reserved_port())
-        twin = self.stack.spawn(process.command, port=port, env=process.env)
-        self.wait_until_started()
-        return twin
+        return self.stack.spawn(process.command, port=port, env=process.env)
 
     def wait_until_started(self) -> None:
         """`ready` speaks for the process that listens. A worker beside it may still be loading."""

@@ -39,10 +39,15 @@ class _Driver:
         """A service that came through unharmed is left running for the next item."""
         lab, key = self.lab, (operation.variant, operation.roles)
         rules = [rule for pack in lab.packs for rule in pack.manifest.rules if rule.id in self.marked]
+        conventions = {
+            clause.id for pack in lab.packs for clause in pack.clauses if clause.level == "convention"
+        }
         shared = operation.own_ids and not self.evidence.focus
         bench = (shared and self.benches.pop(key, None)) or Bench(lab, *key)
         try:
-            runs = Runs(bench, operation, [*rules, *lab.target.rules])
+            runs = Runs(
+                bench, operation, [*rules, *lab.target.rules], () if lab.target.conventions else conventions
+            )
             recording = record(runs)
             reporting.report_clean_run(self.evidence, operation.name, recording.breaches)
             yield runs, recording
@@ -57,16 +62,20 @@ class _Driver:
 
 
 class Sweeper(_Driver):
-    def __call__(self, operation: Operation, *, part: tuple[int, int] = (0, 1)) -> None:
+    def __call__(
+        self, operation: Operation, *, faults: Sequence[str] = tuple(Fault), first_times_only: bool = False
+    ) -> None:
         """Inject each fault at each step, and judge the rules of the clauses that the item is marked with.
 
-        `part=(i, n)` spreads one sweep over n items. The kills all go to the first, to share their restarts.
+        Items that each take some of the `faults` spread one sweep over several processes.
+        `first_times_only` leaves out a statement's repeats, and says so in the report.
         """
         if not self._is_in_focus(operation):
             return
         focus = self.evidence.focus
         with self._recorded(operation) as (runs, recording):
             sweep = Sweep(runs, recording.points)
+            spared = [point for point in recording.points if first_times_only and point.nth > 1]
             if "step" in focus:
                 cells = [c for c in sweep.cells if (c.point.id, c.fault) == (focus["step"], focus["fault"])]
                 if cells:
@@ -76,32 +85,45 @@ class Sweeper(_Driver):
                         "The operation no longer has this step. Search again with `feynman sweep`."
                     )
             elif not focus:
-                sweep.run([c for c in sweep.cells if _part_of(c.point.id, c.fault, part[1]) == part[0]])
+                sweep.run(
+                    [c for c in sweep.cells if c.fault in set(map(Fault, faults)) and c.point not in spared]
+                )
         for point in (*recording.incidental, *sweep.dropped):
             self.evidence.blind_spot(
                 f"{operation.name}: not swept, since few clean runs have it: {point.label}"
+            )
+        if spared:
+            self.evidence.blind_spot(
+                f"{operation.name}: {', '.join(faults)} was tried where a statement first runs, not at {len(spared)} repeats."
             )
         reporting.report_sweep(self.evidence, operation.name, sweep, self._clauses)
 
 
 class Racer(_Driver):
     def __call__(
-        self, operation: Operation, *, sides: tuple[str, str] | None = None, preemptions: int = 1
+        self,
+        operation: Operation,
+        *,
+        sides: tuple[str, str] | None = None,
+        preemptions: int = 1,
+        holds_background: bool = True,
     ) -> None:
         """Race the pair of works that the operation prepares. Name the `sides` if the two are not alike."""
-        self._search(operation, sides or ("A", "B"), Terms(preemptions, symmetric=sides is None))
+        terms = Terms(preemptions, symmetric=sides is None, holds_background=holds_background)
+        self._search(operation, sides or ("A", "B"), terms)
 
     def workers(
         self,
         operation: Operation,
         *,
         preemptions: int = 1,
-        poll: str | None = None,
         until_claimed: bool = False,
         blocking: str | None = None,
     ) -> None:
-        """Race two workers for the operation's background work. `Terms` explains the arguments."""
-        terms = Terms(preemptions, True, True, poll, until_claimed, blocking)
+        """Race the worker and a twin of it for the operation's background work. See `Terms` for the rest."""
+        terms = Terms(
+            preemptions, symmetric=True, of_workers=True, until_claimed=until_claimed, blocking=blocking
+        )
         self._search(operation, ("worker A", "worker B"), terms)
 
     def _search(self, operation: Operation, sides: tuple[str, str], terms: Terms) -> None:
@@ -118,11 +140,6 @@ class Racer(_Driver):
             finally:
                 search.dismiss_twin()
         reporting.report_race(self.evidence, operation.name, sides, search, self._clauses)
-
-
-def _part_of(step_id: str, fault: Fault, parts: int) -> int:
-    """By name, not by position: each item makes its own recording."""
-    return 0 if fault is Fault.KILL or parts == 1 else 1 + int(step_id, 16) % (parts - 1)
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,7 @@
 import json
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import psycopg
@@ -55,12 +55,12 @@ class Judge:
         except Exception as error:
             self._crash = error
 
-    def unsettled(self, checks: Iterable[Mapping[str, Callable[[], object]]]) -> dict[str, Breach]:
+    def unsettled(self, checks: Iterable[tuple[str, Callable[[], object]]]) -> dict[str, Breach]:
         """What would be a breach if the work were finished now."""
         if self._crash:
             raise self._crash
         breaches = self._broken("settled", "once the work had settled")
-        for clause, check in (item for mapping in checks for item in mapping.items()):
+        for clause, check in checks:
             try:
                 check()
             except AssertionError as error:
@@ -74,7 +74,7 @@ class Judge:
             if rule.when == when and (rows := list((self._rows(rule) - known).elements())):
                 count = f"{len(rows)} row{'s' * (len(rows) > 1)}"
                 detail = "\n".join([f"{rule.never.strip()}\nreturned {count} {moment}:", *rows[:ROWS_SHOWN]])
-                breaches.setdefault(rule.id, Breach(f"Not so: {rule.says.rstrip('.')}", detail, in_passing))
+                breaches.setdefault(rule.id, Breach(f"Broken: {rule.says.rstrip('.')}", detail, in_passing))
         return breaches
 
     def _rows(self, rule: Rule) -> Counter[str]:

@@ -38,7 +38,9 @@ class Operation:
     hurry: Callable[[Stack], object] | None = None
     """Called while recovery is awaited, to age the rows whose timers would otherwise have to run out."""
     ignore: str | None = None
-    """A pattern for SQL that is no part of the operation, such as a lease's heartbeat."""
+    """A pattern for background SQL that an idle service does not show, such as a lease's heartbeat."""
+    unordered: str | None = None
+    """A pattern for SQL that a race neither orders nor holds back, such as that of a queue library."""
 
     def works(self, stack: Stack) -> Sequence[Work]:
         prepared = self.prepare(stack)
@@ -46,3 +48,6 @@ class Operation:
 
     def ignores(self, sql: str) -> bool:
         return bool(self.ignore and re.search(self.ignore, sql, re.IGNORECASE))
+
+    def leaves_unordered(self, sql: str) -> bool:
+        return bool(self.unordered and re.search(self.unordered, sql, re.IGNORECASE))

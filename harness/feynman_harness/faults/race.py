@@ -1,6 +1,5 @@
 """The race search: every schedule of two requests, or two workers, up to a number of preemptions."""
 
-import re
 from collections import Counter, deque
 from dataclasses import dataclass, field
 
@@ -12,6 +11,7 @@ from feynman_harness.faults.runs import Run, Runs
 from feynman_harness.faults.schedule import STALL_SECONDS, Course, Schedule, Scheduler, Workers
 from feynman_harness.faults.turnstile import Turnstile
 from feynman_harness.target.stack import ServiceProcess
+from feynman_harness.wire.steps import Step
 
 MOST_SCHEDULES = 2000
 MOST_STALLS = 2
@@ -34,12 +34,12 @@ class Terms:
     preemptions: int = 1
     symmetric: bool = False
     of_workers: bool = False
-    poll: str | None = None
-    """A pattern for the statement with which a worker takes work, where that is not a loop's poll."""
     until_claimed: bool = False
     """A worker's turn ends with its first committed write."""
     blocking: str | None = None
     """The clause that fails if one worker's poll waits for the other's lock."""
+    holds_background: bool = True
+    """In a race of requests, whether the service's loops wait until it is over."""
 
 
 @dataclass
@@ -50,14 +50,13 @@ class Search:
     findings: dict[str, Outcome] = field(default_factory=dict)
     doubts: list[str] = field(default_factory=list)
     schedules: int = 0
-    _holds_background: bool = True
     _workers: Workers | None = None
     _twin: ServiceProcess | None = None
 
     def run(self) -> None:
         """Breadth first, so that a finding has the fewest preemptions that can show it."""
         terms = self.terms
-        queue = deque(Schedule(first) for first in range(1 if terms.symmetric or terms.of_workers else 2))
+        queue = deque(Schedule(first) for first in range(1 if terms.symmetric else 2))
         while queue and len(self.doubts) < MOST_STALLS:
             if self.schedules == MOST_SCHEDULES:
                 self.doubts.append(f"There are more than {MOST_SCHEDULES} schedules. Lower `preemptions`")
@@ -139,8 +138,8 @@ class Search:
             run.settle(hurried=True)
             if course.blocked_poll and self.terms.blocking:
                 run.judge.report(self.terms.blocking, Breach("One worker's claim waited for the other's"))
-        if course.stalled and was_holding and self._holds_background:
-            self._holds_background = False  # the request may need a loop, or a loop its connection
+        if course.stalled and was_holding and self.terms.holds_background:
+            self.terms.holds_background = False  # the request may need a loop, or a loop its connection
             return self._try(schedule, patience)
         return Outcome(schedule, course, run.judge.breaches)
 
@@ -150,30 +149,24 @@ class Search:
             client = run.send(run.works[0])
             if not run.wait(lambda: client.answered and len(turnstile.polls) >= workers.count):
                 raise Inconclusive(f"Two workers did not both look for work with: {workers.poll}")
-        elif self._holds_background:
+        elif self.terms.holds_background:
             # Workers that acted on one side's writes would make each run different.
             run.stack.wire.hold_notifications(True)
-            run.tap.hold(
-                lambda step: (
-                    step.sql in self.runs.habits.idle_sql and not self.runs.operation.ignores(step.sql)
-                )
-            )
+            run.tap.hold(self._is_held)
             run.bench.wait_for_rest()
         usual = Counter(step.sql for step in self.recording.steps)
         return Scheduler(run, turnstile, usual, workers).follow(schedule)
 
     def _is_background(self, sql: str) -> bool:
-        return sql in self.runs.habits.idle_sql or self.runs.operation.ignores(sql)
+        operation = self.runs.operation
+        return sql in self.runs.habits.idle_sql or operation.ignores(sql) or operation.leaves_unordered(sql)
+
+    def _is_held(self, step: Step) -> bool:
+        return self._is_background(step.sql) and not self.runs.operation.leaves_unordered(step.sql)
 
     def _muster_workers(self) -> None:
         """Find the workers' poll, and start a twin of the process that runs it."""
         runs = self.runs
-        if pattern := self.terms.poll:
-            polls = [step.sql for step in self.recording.steps if step.opens and re.search(pattern, step.sql)]
-            if not polls:
-                raise Inconclusive(f"No transaction of the operation begins with SQL that matches {pattern}")
-            self._workers = Workers(polls[0], 2, self.terms.until_claimed)
-            return
         runs.make_fresh()
         stack = runs.bench.stack
         if self._twin in stack.running and self._workers:
@@ -187,7 +180,7 @@ class Search:
         runs, habits = self.runs, self.runs.habits
         with runs.start(runs.patience) as run:
             run.stack.wire.hold_notifications(True)
-            run.tap.hold(lambda step: step.sql in habits.idle_sql)
+            run.tap.hold(self._is_held)
             client = run.send(run.works[0])
             run.wait(lambda: client.answered, max(STALL_SECONDS, 2 * runs.slowest))
             start = len(run.tap.log)

@@ -13,11 +13,10 @@ from feynman_harness.faults.sweep import Sweep
 from feynman_harness.signoff.evidence import Evidence
 from feynman_harness.signoff.fault_records import RaceSearch, RaceStep, SweepCell, SweepGrid, SweepStep
 from feynman_harness.signoff.record import Status
-from feynman_harness.signoff.text import one_line
 
 NO_FAULT: dict[str, JsonValue] = {"fault": "none"}
 COLUMN = 44
-LONGEST_SQL = 160
+LONGEST_SQL, LONGEST_TRACED_SQL = 110, 160
 
 
 def report_clean_run(evidence: Evidence, name: str, breaches: Mapping[str, Breach]) -> None:
@@ -30,13 +29,9 @@ def report_sweep(evidence: Evidence, name: str, sweep: Sweep, clauses: Sequence[
     ids = {}
     for clause, cell in sweep.findings.items():
         breach = sweep.results[cell][clause]
-        others = [
-            one_line(str(c), LONGEST_SQL) for c in sweep.results if c != cell and clause in _counted(sweep, c)
-        ]
-        detail = "\n".join(
-            [breach.detail, *["\nLikewise after:"] * bool(others), *(f"  {o}" for o in others)]
-        )
-        summary = f"{name}, after {one_line(str(cell), LONGEST_SQL)}. {breach.what}"
+        others = [_brief(c) for c in sweep.results if c != cell and clause in _counted(sweep, c)]
+        detail = "\n".join([breach.detail, *["\nLikewise with:"] * bool(others), *(f"  {o}" for o in others)])
+        summary = f"{name}, with {_brief(cell)}. {breach.what}"
         focus = {"of": name, "step": cell.point.id, "fault": cell.fault.value}
         ids[clause] = evidence.failed(clause, summary, detail, name=name, focus=focus).id
     tried = [cell for cell in sweep.cells if cell in sweep.results or cell in sweep.doubts]
@@ -71,9 +66,7 @@ def report_race(
         breach, first, switches = outcome.breaches[clause], outcome.schedule.first, outcome.course.switches
         order = "one after the other"
         if switches:
-            order = (
-                f"with {sides[switches[-1].side]} stopped before {one_line(switches[-1].sql, LONGEST_SQL)}"
-            )
+            order = f"with {sides[switches[-1].side]} stopped before {_brief(switches[-1].sql)}"
         detail = f"{two_columns(sides, outcome.course.trace)}\n\n{breach.detail}".rstrip()
         focus: dict[str, JsonValue] = {"of": name, "first": first, "switches": [s.id for s in switches]}
         finding = evidence.failed(clause, f"{name}, {order}. {breach.what}", detail, name=name, focus=focus)
@@ -89,10 +82,14 @@ def two_columns(sides: tuple[str, str], trace: Sequence[RaceStep]) -> str:
 
     lines = rows([sides[0]], [sides[1]]) + rows(["-" * COLUMN], ["-" * COLUMN])
     for step in trace:
-        text = one_line(step.sql, LONGEST_SQL) + f" [{step.note}]" * bool(step.note)
+        text = _brief(step.sql, LONGEST_TRACED_SQL) + f" [{step.note}]" * bool(step.note)
         wrapped = textwrap.wrap(text, COLUMN, subsequent_indent="  ")
         lines += rows([], wrapped) if step.side else rows(wrapped, [])
     return "\n".join(lines)
+
+
+def _brief(sql: object, width: int = LONGEST_SQL) -> str:
+    return textwrap.shorten(str(sql), width, placeholder=" …")
 
 
 def _counted(sweep: Sweep, cell: Cell) -> dict[str, Breach]:

@@ -16,14 +16,19 @@ from feynman_harness.wire.steps import Gate
 
 GRACE_SECONDS = 2
 """For a settled rule to come true after `done`, which may speak of the last write but one."""
+HURRY_SECONDS = 0.05
 MOST_RESTARTS = 3
 
 
 class Runs:
-    def __init__(self, bench: Bench, operation: Operation, rules: Sequence[Rule]) -> None:
+    def __init__(
+        self, bench: Bench, operation: Operation, rules: Sequence[Rule], excused: Collection[str]
+    ) -> None:
         self.bench = bench
         self.operation = operation
-        self.rules = rules
+        self.rules = [rule for rule in rules if rule.id not in excused]
+        self.excused = excused
+        """Conventions to which the target has not opted in."""
         self.habits = Habits()
         self.patience = bench.lab.target.patience_seconds
         self.resets = True
@@ -128,10 +133,15 @@ class Run:
     def settle(self, *, hurried: bool = False) -> None:
         """Wait for the end of the work, and judge it."""
         hurry = self.runs.operation.hurry if hurried else None
+        hurried_at = time.monotonic()
 
         def is_finished() -> bool:
-            if not (finished := self.is_finished()) and hurry:
+            nonlocal hurried_at
+            finished, now = self.is_finished(), time.monotonic()
+            waits_on_a_timer = now > max(hurried_at, self.last_write()) + HURRY_SECONDS
+            if hurry and not finished and waits_on_a_timer and not self.bench.is_computing():
                 hurry(self.stack)
+                hurried_at = now
             return finished
 
         if not self.wait(is_finished):
@@ -144,11 +154,14 @@ class Run:
 
     def _judge_the_end(self) -> None:
         habits = self.runs.habits
+        checks = [
+            item for work in self.works for item in work.checks.items() if item[0] not in self.runs.excused
+        ]
         breaches: dict[str, Breach] = {}
 
         def only_known_failures_remain() -> bool:
             nonlocal breaches
-            breaches = self.judge.unsettled(work.checks for work in self.works)
+            breaches = self.judge.unsettled(checks)
             return breaches.keys() <= self.runs.failed
 
         # With nothing to say when background work ends, a rule may yet come true at any time.

@@ -117,6 +117,7 @@ class Scheduler:
         may_stall = (other.started and not other.ended) or run.tap.held_count or self._workers
         limit = max(STALL_SECONDS, 2 * run.runs.slowest) if may_stall else run.patience
         began = active
+        busy: list[bool] = []
 
         def turn() -> Turn | None:
             nonlocal active
@@ -131,8 +132,11 @@ class Scheduler:
             if not side.running and self._has_returned(side):
                 return "ended"
             now = time.monotonic()
-            if now > active + limit / 4 and run.bench.is_computing() and now < began + run.patience:
-                active = now
+            if now > active + limit / 2:
+                busy.append(run.bench.is_computing())
+            if now > active + limit and sum(busy) > len(busy) / 2 and now < began + run.patience:
+                active = now  # it is slow, not waiting
+                busy.clear()
             return "stalled" if now > active + limit else None
 
         return wait_for(turn, "a side's next step", run.patience + 2 * limit)
@@ -169,7 +173,11 @@ class Scheduler:
             line = self._write_line(side, step, "goes on, ") if line.note else line
             line.note = (line.note + _outcome(step)).removesuffix(", ")
         workers = self._workers
-        if workers and workers.until_claimed and step.commits and _has_claimed(step):
+        if (
+            workers
+            and step.commits
+            and (_found_nothing(step, workers) or (workers.until_claimed and _has_claimed(step)))
+        ):
             side.ended = True  # and it stays stopped, so that it is not mistaken for the other
         else:
             wake(stop.waiter)
@@ -196,6 +204,11 @@ def _name(step: Step) -> str:
 def _matters(step: Step) -> bool:
     """To switch before a commit that publishes nothing is to switch before the statement after it."""
     return step.is_batch or not step.commits or any(each.wrote for each in step.transaction.statements)
+
+
+def _found_nothing(commit: Step, workers: Workers) -> bool:
+    poll, *rest = commit.transaction.statements
+    return poll.sql == workers.poll and not (rest or poll.rows or poll.wrote or poll.error)
 
 
 def _has_claimed(commit: Step) -> bool:

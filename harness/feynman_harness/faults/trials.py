@@ -8,7 +8,7 @@ from feynman_harness.faults.injection import Cell, Injector
 from feynman_harness.faults.judge import FINISHES, LIVENESS, Breach
 from feynman_harness.faults.operation import Unprepared
 from feynman_harness.faults.points import Point
-from feynman_harness.faults.runs import Run, Runs
+from feynman_harness.faults.runs import GRACE_SECONDS, Run, Runs
 
 Breaches = dict[str, Breach]
 
@@ -24,7 +24,7 @@ def try_fault(runs: Runs, cell: Cell, patience: float) -> Breaches | None:
         injector.arm(cell)
         run.send(run.works[0])
         run.wait(lambda: not injector.armed or run.is_finished())
-        if injector.armed:
+        if not run.wait(lambda: not injector.armed, GRACE_SECONDS):
             injector.armed = None
             return None
         _recover(run, injector)
