@@ -148,6 +148,7 @@ class Platform:
     def park(self, count: int = 1) -> list[Parked]:
         """New conversations, each blocked by a first event that failed. Its next try will be accepted."""
         self.require_tries(2)
+        began = time.monotonic()
         sent: list[Sent] = []
         waiting: dict[str, tuple[str, float]] = {}
 
@@ -155,10 +156,11 @@ class Platform:
             waiting.update(self.outbox.postpone([each.session_id for each in sent]))
             for each in sent:
                 if each.session_id not in waiting and not self.outbox.unfinished([each.session_id]):
-                    assert len(self.tries(each)) > 1, "An event that the receiver refused was never retried"
-                    raise Inconclusive(
-                        "The retries ran out at once. Give the target a longer retry schedule."
+                    assert time.monotonic() - began >= self.option("retry_schedule")[0], (
+                        f"A refused event was finished after {len(self.tries(each))} tries, "
+                        "sooner than the retry schedule allows its second"
                     )
+                    raise Inconclusive("The retries ran out at once. Give the target a longer schedule.")
             return len(waiting) == len(sent)
 
         for _ in range(count):

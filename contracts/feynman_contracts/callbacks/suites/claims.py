@@ -42,7 +42,8 @@ def test_a_worker_claims_only_what_it_can_send_at_once(platform: Platform) -> No
         stack.wait(all_are_being_sent, "every claimed event to be on its way")
         for _ in range(3):  # each wakes a worker that has no sender free
             platform.send()
-        assert len(claimed()) <= platform.option("claim_limit") * len(stack.running)
+        senders = platform.option("claim_limit") * len(stack.running)
+        assert len(claimed()) <= senders, f"More events are claimed than there are senders ({senders})"
 
 
 @clause("CB-CLAIM-SKIP-LOCKED")

@@ -67,7 +67,9 @@ def test_the_receivers_answer_decides(platform: Platform, row: Row) -> None:
 
     assert len(elsewhere()) == before, "The redirect was followed"
     event_ids = [member(each, "event_id") for each in platform.tries(sent)]
-    assert len(event_ids) == row["tries"]
+    assert len(event_ids) == row["tries"], (
+        f"After the answer {row['id']} it had {len(event_ids)} tries in all"
+    )
     assert len(set(event_ids)) == 1, "A retry must keep the event_id, on which receivers dedup"
 
 
@@ -98,7 +100,7 @@ def test_a_retry_is_not_sent_early(platform: Platform) -> None:
     [waiting] = platform.park()
     tries = len(platform.tries(waiting))
     platform.pass_a_sentinel()
-    assert len(platform.tries(waiting)) == tries
+    assert len(platform.tries(waiting)) == tries, "A retry was sent before it was due"
 
 
 @clause("CB-RETRY-RECORDS")
@@ -123,10 +125,13 @@ def test_every_try_is_recorded_and_a_retry_says_why(platform: Platform) -> None:
 def test_an_event_that_runs_out_of_tries_is_a_dead_letter(platform: Platform) -> None:
     sent, event_id = _dead_letter(platform)
 
-    assert len(platform.tries(sent)) == platform.option("max_tries")
+    tries, max_tries = len(platform.tries(sent)), platform.option("max_tries")
+    assert tries == max_tries, (
+        f"An event that was always refused had {tries} tries, and the limit is {max_tries}"
+    )
     assert platform.outbox.status(event_id) == "dead_letter"
     letter = platform.stack.db.row("select * from callback_dead_letter where event_id = %s", [event_id])
-    assert (letter["event_type"], letter["attempt_count"]) == (ORDINARY[0], platform.option("max_tries"))
+    assert (letter["event_type"], letter["attempt_count"]) == (ORDINARY[0], max_tries)
     assert "500" in (letter["final_error"] or "")
 
 

@@ -28,7 +28,7 @@ GATHERING_SECONDS = 3
 def test_a_duplicate_causes_nothing(platform: Platform) -> None:
     message = new_message(REFUND)
     _assert_processed_once(platform, [platform.send(message) for _ in range(3)])
-    assert _turns(platform, message) == [1]
+    assert _turns(platform, message) == [1], "A duplicate was counted as a turn"
 
 
 @clause("CB-DEDUP-ONCE")
@@ -53,7 +53,7 @@ def test_two_users_may_use_one_message_id(platform: Platform) -> None:
     first = platform.send(new_message(REFUND))
     other = platform.send(new_message(REFUND, message_id=first.message["message_id"]))
 
-    assert other.session_id != first.session_id
+    assert other.session_id != first.session_id, "The second user was given the first one's conversation"
     _assert_processed_once(platform, [other])
 
 

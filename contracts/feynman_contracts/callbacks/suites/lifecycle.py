@@ -138,7 +138,8 @@ def test_a_service_stops_without_using_a_closed_database(stopped: Stopped) -> No
 @clause("CB-STOP-DRAINS")
 @pytest.mark.xdist_group("callback-stop")
 def test_a_stopping_worker_finishes_what_it_is_sending(stopped: Stopped) -> None:
-    assert stopped.platform.outbox.status(member(stopped.in_flight, "event_id")) == "delivered"
+    status = stopped.platform.outbox.status(member(stopped.in_flight, "event_id"))
+    assert status == "delivered", f"The event that was being sent at SIGTERM is left '{status}'"
     assert not stopped.platform.stack.db.exists("select from callback_event where status = 'claiming'")
 
 
