@@ -147,6 +147,10 @@ class Learner:
     def counts(self, *relations: str) -> dict[str, int]:
         return {relation: len(self.rows(relation)) for relation in relations}
 
+    def assert_no_products(self) -> None:
+        counts = self.counts(*PRODUCTS)
+        assert not any(counts.values()), f"A job that did not succeed left these rows: {counts}"
+
     def settled_rows(self, relation: str, expected: int) -> list[Record]:
         """Wait for the expected number of rows, and then for any surplus."""
         self.stack.wait(lambda: len(self.rows(relation)) >= expected, f"{expected} rows in {relation}")

@@ -16,10 +16,12 @@ def test_one_cheap_call_makes_this_many_cards(row_learner: Learner, row: Row) ->
     learner.script_cards(Reply(FIVE_CARDS))
     learner.evaluate(learner.answer(weaknesses=weaknesses))
     cards = learner.settled_rows("review_card", row["cards"])
-    assert len(cards) == len({card["front_text"] for card in cards}) == row["cards"]
-    assert len(learner.card_calls()) == 1
+    assert len(cards) == len({card["front_text"] for card in cards}) == row["cards"], (
+        f"{len(weaknesses)} weaknesses led to {len(cards)} cards"
+    )
+    assert len(learner.card_calls()) == 1, f"Cards were asked for {len(learner.card_calls())} times"
     [call] = learner.card_calls()
-    assert call.model in learner.option("cheap_models")
+    assert call.model in learner.option("cheap_models"), f"Cards were asked of {call.model}"
     assert all(text in call.text for text in (*weaknesses, *learner.output()["strengths"]))
 
 
@@ -94,5 +96,5 @@ def test_events_that_are_delivered_again_change_nothing(learner: Learner) -> Non
         learner.stack.db.execute("update job_outbox set status = 'pending' where job_id = %s", [job.id]) == 2
     )
     learner.settle()
-    assert learner.counts(*relations) == before
+    assert learner.counts(*relations) == before, f"The rows were {before} before the second delivery"
     assert (job.state, len(job.calls())) == ("succeeded", 1)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from feynman_harness.api import Gate, Reply, Row, clause, matrix
 
-from ..client import PRODUCTS, Job, Learner, filled
+from ..client import Job, Learner, filled
 from ..probes import refusing
 
 
@@ -15,7 +15,8 @@ def _evaluate_each(learner: Learner, outputs: Sequence[Sequence[str]]) -> Job:
 @matrix(__file__, "side_effects/counts")
 def test_an_evaluation_leaves_this_many_rows(row_learner: Learner, row: Row) -> None:
     _evaluate_each(row_learner, [row["weaknesses"]])
-    assert len(row_learner.settled_rows(row["relation"], row["rows"])) == row["rows"]
+    found = len(row_learner.settled_rows(row["relation"], row["rows"]))
+    assert found == row["rows"], f"There are {found} rows in {row['relation']}, not {row['rows']}"
 
 
 @matrix(__file__, "side_effects/focus_item")
@@ -30,7 +31,8 @@ def test_a_weakness_becomes_a_focus_item(row_learner: Learner, row: Row) -> None
 def test_these_focus_items_remain(row_learner: Learner, row: Row) -> None:
     _evaluate_each(row_learner, row["outputs"])
     items = row_learner.settled_rows("focus_item", len(row["titles"]))
-    assert sorted(item["title"] for item in items) == sorted(row["titles"])
+    titles = sorted(item["title"] for item in items)
+    assert titles == sorted(row["titles"]), f"The weaknesses {row['outputs']} left the focus items {titles}"
 
 
 @clause("EV-FOCUS-2")
@@ -64,7 +66,9 @@ def test_artifacts_point_at_the_result_and_each_focus_item(learner: Learner, row
     ids = {item["title"]: item["id"] for item in learner.rows("focus_item")}
     expected = [("focus_item", ids.get(title, f"an item for {title}")) for title in row["focus_items"]]
     found = [(artifact["artifact_type"], artifact["artifact_id"]) for artifact in job.rows("artifact")]
-    assert sorted(found) == sorted([("analysis_result", job.one("result")["id"]), *expected])
+    assert sorted(found) == sorted([("analysis_result", job.one("result")["id"]), *expected]), (
+        f"The job's artifacts are of the types {[kind for kind, _ in found]}, or point at other rows"
+    )
 
 
 @clause("EV-ART-2")
@@ -82,7 +86,7 @@ def test_a_colliding_id_does_not_overwrite_another_result(learner: Learner) -> N
         learner.stack.db.execute(collide, [f"ar_{job.id[:24]}", victim.id])
         before = victim.one("result")
     job.finished()
-    assert victim.rows("result") == [before]
+    assert victim.rows("result") == [before], "Another user's result was overwritten"
     assert len(job.rows("result")) == (job.state == "succeeded")
 
 
@@ -98,7 +102,7 @@ def test_a_refused_write_leaves_no_product(learner: Learner, row: Row) -> None:
     with refusing(learner.stack, row["refuses"], row.get("rows_holding", "")):
         job = learner.submit().ends("failed")
     assert job.calls()[0].answered
-    assert learner.counts(*PRODUCTS) == dict.fromkeys(PRODUCTS, 0)
+    learner.assert_no_products()
     assert job.row.pick(["validated_output", "output_hash"]) == {
         "validated_output": None,
         "output_hash": None,
@@ -111,7 +115,7 @@ def test_a_refused_write_leaves_no_product(learner: Learner, row: Row) -> None:
 def test_a_failed_evaluation_leaves_no_product(learner: Learner) -> None:
     learner.submit(learner.answer(score=101), Reply(status=400)).ends("failed")
     learner.settle()
-    assert learner.counts(*PRODUCTS) == dict.fromkeys(PRODUCTS, 0)
+    learner.assert_no_products()
     assert learner.card_calls() == []
 
 

@@ -20,7 +20,7 @@ def test_one_call_takes_the_texts_to_the_primary_model(learner: Learner) -> None
     job = learner.evaluate()
     assert len(job.calls()) == 1
     [call] = job.calls()
-    assert call.model in learner.option("primary_models")
+    assert call.model in learner.option("primary_models"), f"The evaluation was asked of {call.model}"
     assert call.headers.get("Authorization", "").startswith("Bearer ")
     assert call.body["messages"][0].get("role") == "system"
     assert job.draft.token not in str(call.body["messages"][0])
@@ -34,10 +34,12 @@ def test_the_providers_replies_lead_to(row_learner: Learner, row: Row) -> None:
         row_learner.settle()
         assert job.row["error_message"]
     fewest, most = row["calls"] if isinstance(row["calls"], list) else [row["calls"]] * 2
-    assert fewest <= len(job.calls()) <= most
+    assert fewest <= len(job.calls()) <= most, f"The model got {len(job.calls())} calls, not {row['calls']}"
     assert len(job.rows("result")) == (job.state == "succeeded")
     if "attempts" in row:
-        assert job.row["attempt_count"] == row["attempts"]
+        assert job.row["attempt_count"] == row["attempts"], (
+            f"The job took {job.row['attempt_count']} attempts"
+        )
 
 
 @clause("EV-MODEL-4")

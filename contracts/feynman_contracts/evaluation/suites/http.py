@@ -29,7 +29,7 @@ def _post(learner: Learner, row: Row) -> httpx.Response:
 @matrix(__file__, "http/accepted")
 def test_a_valid_submission_is_queued(row_learner: Learner, row: Row) -> None:
     receipt = json_of(_post(row_learner, row), 201, "jobId", "status")
-    assert receipt["status"] == "queued"
+    assert receipt["status"] == "queued", f"A new job is reported as {receipt['status']}"
     assert [job["id"] for job in row_learner.rows("job")] == [receipt["jobId"]]
     assert {key: receipt.get(key, value) for key, value in EXTENSION.items()} == EXTENSION
     assert sorted(receipt) == row.get("exactly", sorted(receipt))
@@ -39,10 +39,10 @@ def test_a_valid_submission_is_queued(row_learner: Learner, row: Row) -> None:
 def test_bad_input_is_refused_and_writes_nothing(row_learner: Learner, row: Row) -> None:
     response = _post(row_learner, row)
     if "statuses" in row:
-        assert response.status_code in row["statuses"]
+        assert response.status_code in row["statuses"], f"The answer is {response.status_code}"
     else:
         assert row.get("names", "") in str(json_of(response, 400, "message", "error")["message"])
-    assert row_learner.rows("job") == []
+    assert row_learner.rows("job") == [], "A refused request left a job"
 
 
 @clause("EV-HTTP-7")
@@ -91,7 +91,7 @@ def test_another_users_job_looks_like_an_unknown_one(row_learner: Learner, row: 
     stranger = row_learner.other()
     assert job.public_status() == "completed"
     theirs, nobodys = (stranger.request("GET", asked.path(row["path"])) for asked in (job, unknown))
-    assert (theirs.status_code, nobodys.status_code) == (404, 404)
+    assert (theirs.status_code, nobodys.status_code) == (404, 404), f"A stranger gets {theirs.status_code}"
     assert row_learner.summary_token not in theirs.text
 
 

@@ -41,7 +41,7 @@ def test_a_second_request_is(row_learner: Learner, row: Row) -> None:
         learner.settle()
         assert _creations(learner) == {"job": 1, "snapshot": 1, ENQUEUE: 1}
         assert len(first.calls()) == 1
-    assert first.one("result")["mastery_score"] == 11
+    assert first.one("result")["mastery_score"] == 11, "The first job's result was overwritten"
 
 
 @clause("EV-IDEM-4")
@@ -56,7 +56,8 @@ def test_simultaneous_duplicates_make_one_job(learner: Learner, row: Row) -> Non
 
     with ThreadPoolExecutor(count) as pool:
         responses = list(pool.map(post, range(count)))
-    assert sorted(response.status_code for response in responses) == [200] * (count - 1) + [201]
+    statuses = sorted(response.status_code for response in responses)
+    assert statuses == [200] * (count - 1) + [201], f"The answers are {statuses}"
     assert len({json_of(response, response.status_code, "jobId")["jobId"] for response in responses}) == 1
     assert _creations(learner) == {"job": 1, "snapshot": 1, ENQUEUE: 1}
 
@@ -76,7 +77,7 @@ def test_a_derived_key_is_stable_and_holds_no_text(lab: Lab, learner: Learner, s
     wait_for_next_second(learner.stack)
     second = Learner(lab, second_stack, learner.user).send(first.draft)
     key = first.row["idempotency_key"]
-    assert key == second.row["idempotency_key"]
+    assert key == second.row["idempotency_key"], "The same request has another key a second later"
     assert first.draft.token not in key
 
 

@@ -24,13 +24,16 @@ def test_the_mode_picks_one_engine_for_each_user(lab: Lab, row: Row) -> None:
             stack.spawn(unset + command)
         stack.wait_until_ready()
         jobs = {user: Learner(lab, stack, user).submit() for user in row["engines"]}
-        assert {user: _engine(job) for user, job in jobs.items()} == row["engines"]
+        engines = {user: _engine(job) for user, job in jobs.items()}
+        assert engines == row["engines"], f"With {LISTED_USERS} on the allow-list, the engines are {engines}"
         assert [len(job.learner.rows("job")) for job in jobs.values()] == [1] * len(jobs)
 
 
 @clause("EV-ROUTE-1")
 def test_legacy_mode_overrides_the_allow_list(legacy_learner: Learner) -> None:
-    assert _engine(legacy_learner.other(LISTED_USERS[0]).submit()) == "legacy"
+    assert _engine(legacy_learner.other(LISTED_USERS[0]).submit()) == "legacy", (
+        "A listed user bypasses legacy mode"
+    )
 
 
 @clause("EV-ROUTE-1")

@@ -15,7 +15,8 @@ STALE, FRESH = 11, 22
 
 def _assert_projected_once(job: Job) -> None:
     learner = job.ends("succeeded").learner
-    assert job.one("result")["mastery_score"] == job.row["validated_output"]["score"] == FRESH
+    scores = {job.one("result")["mastery_score"], job.row["validated_output"]["score"]}
+    assert scores == {FRESH}, "The answer of an attempt that had lost the job was stored"
     assert learner.counts("focus_item", "artifact") == {"focus_item": 2, "artifact": 3}
 
 
@@ -107,7 +108,8 @@ def test_a_stalled_worker_changes_nothing_when_it_wakes(lab: Lab) -> None:
         jobs[0].public_status()  # it is awake
         for zombie in zombies:
             zombie.stop()  # and has made whatever writes it was going to
-        assert [job.state for job in jobs] == ["succeeded", "running"] * 2
+        states = [job.state for job in jobs]
+        assert states == ["succeeded", "running"] * 2, f"After the stalled worker woke, its jobs are {states}"
         successor.open()
         for job in jobs:
             _assert_projected_once(job)

@@ -45,12 +45,14 @@ def _leaks(learner: Learner, name: str) -> list[str]:
 
 @matrix(__file__, "snapshot/secrets")
 def test_no_credential_is_stored_logged_or_returned(learner: Learner, row: Row) -> None:
-    assert _leaks(learner, row["secret"]) == []
+    places = _leaks(learner, row["secret"])
+    assert not places, f"The {row['id']} is in {', '.join(places)}"
 
 
 @clause("EV-LEGACY-6")
 def test_legacy_keeps_the_token_out_of_its_payload(legacy_learner: Learner) -> None:
-    assert _leaks(legacy_learner, "jwt") == []
+    places = _leaks(legacy_learner, "jwt")
+    assert not places, f"The jwt is in {', '.join(places)}"
 
 
 @clause("EV-SECRET-2")
@@ -65,6 +67,6 @@ def test_logs_name_the_job_and_hold_no_text_of_the_learner(learner: Learner) -> 
     job = learner.evaluate(Reply(f"not JSON {learner.summary_token}"), learner.answer())
     learner.settle()
     logs = stack.logs()
-    assert job.id in logs
+    assert job.id in logs, "No log line names the job"
     texts = (refused.token, unstored.draft.token, job.draft.token, learner.summary_token)
-    assert [text for text in texts if text in logs] == []
+    assert [text for text in texts if text in logs] == [], "A log holds the learner's or the model's text"

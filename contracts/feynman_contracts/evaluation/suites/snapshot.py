@@ -32,11 +32,11 @@ def test_a_field_comes_from_its_source(learner: Learner, row: Row) -> None:
     }
     value = job.one("snapshot")["content"].get(row["id"])
     if "equals" in row:
-        assert value == filled(row["equals"], **sources)
+        assert value == filled(row["equals"], **sources), f"The snapshot's {row['id']} is {value!r}"
     elif "holds" in row:
         assert filled(row["holds"], **sources) in json.dumps(value)
     else:
-        assert re.fullmatch(row["matches"], str(value))
+        assert re.fullmatch(row["matches"], str(value)), f"The snapshot's {row['id']} is {value!r}"
 
 
 @clause("EV-SNAP-1")
@@ -51,7 +51,8 @@ def test_the_learners_text_is_not_redacted(learner: Learner) -> None:
 def test_a_snapshot_has_no_other_field(learner: Learner) -> None:
     job = learner.submit(sessionId="s1", answerId="a1")
     allowed = {row["id"] for row in read_matrix(__file__, "snapshot/fields")}
-    assert job.one("snapshot")["content"].keys() - allowed == set()
+    others = job.one("snapshot")["content"].keys() - allowed
+    assert not others, f"The snapshot also holds {', '.join(sorted(others))}"
 
 
 @clause("EV-SNAP-2")
@@ -72,7 +73,8 @@ def test_a_snapshot_does_not_hold(learner: Learner, stack: Stack, row: Row) -> N
     planted["model_key"] = job.model_key()
     content = json.dumps(job.one("snapshot")["content"], ensure_ascii=False)
     assert job.draft.token in content
-    assert json.dumps(filled(row["text"], **stack.values | planted), ensure_ascii=False)[1:-1] not in content
+    as_json = json.dumps(filled(row["text"], **stack.values | planted), ensure_ascii=False)[1:-1]
+    assert as_json not in content, f"The snapshot holds the {row['id']}"
 
 
 @clause("EV-SNAP-3")
@@ -118,7 +120,7 @@ def test_a_submission_is_about_the_callers_own_item(learner: Learner, row: Row) 
     named = {"knowledgeItemId": items[row["named"]].id} if "named" in row else {}
     content = learner.submit(**named).one("snapshot")["content"]
     found = None if row["found"] is None else items[row["found"]]
-    assert content.get("knowledgeItemId") == (found.id if found else None)
+    assert content.get("knowledgeItemId") == (found.id if found else None), "The snapshot has the wrong item"
     assert content.get("knowledgeBaseId") == (found.base if found else "unknown")
     assert bool(content.get("referenceMaterials")) == bool(found)
 

@@ -4,7 +4,7 @@ import pytest
 
 from feynman_harness.api import Gate, Reply, Row, clause, matrix
 
-from ..client import CONTENT, PRODUCTS, TITLE, Job, Learner, filled, json_of
+from ..client import CONTENT, TITLE, Job, Learner, filled, json_of
 from ..probes import messages
 
 RETRY_PATH = "/api/ai-analysis/$id/retry"
@@ -61,7 +61,7 @@ def test_a_state_is_stored_and_shown_in_legacys_words(request: pytest.FixtureReq
         job = _job_in_state(request, row, gate)
         stored = job.row
         assert (stored["lifecycle_status"], stored["status"]) == (row["state"], row["status"])
-        assert job.public_status() == row["status"]
+        assert job.public_status() == row["status"], f"A {row['state']} job is shown as {job.public_status()}"
         assert [column for column in row["set"] + row["unset"] if stored[column] is not None] == row["set"]
         if "duplicate" in row:
             receipt = json_of(job.learner.post(job.draft), 200, "jobId", "status")
@@ -77,8 +77,9 @@ def test_an_acknowledged_cancel_wins_over_a_late_answer(learner: Learner) -> Non
         with Gate() as gate:
             jobs.append(learner.submit(Reply(late, gate=gate), learner.answer()).called().cancelled())
     learner.settle()
-    assert [(job.finished(), len(job.calls())) for job in jobs] == [("cancelled", 1)] * len(jobs)
-    assert learner.counts(*PRODUCTS) == dict.fromkeys(PRODUCTS, 0)
+    for job in jobs:
+        assert len(job.ends("cancelled").calls()) == 1, "A cancelled job was run again"
+    learner.assert_no_products()
     assert learner.card_calls() == []
 
 
