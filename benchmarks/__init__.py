@@ -1,0 +1,1 @@
+"""Our speed beside the peers'. docs/performance.md has the method."""
