@@ -2,12 +2,15 @@
 
 import secrets
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from functools import cached_property
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 from psycopg import sql
 
+from feynman_harness.errors import WaitTimeout
 from feynman_harness.postgres.database import Database, Relation
+from feynman_harness.waiting import wait_for
 
 
 class Server:
@@ -31,7 +34,7 @@ class Server:
     ) -> Iterator[Database]:
         """A new database, empty or cloned from `template`, dropped afterwards."""
         name = f"{self.prefix}_{secrets.token_hex(6)}"
-        self._command("create database {} template {}", name, template)
+        self._command("create database {} template {}" + self._strategy, name, template)
         try:
             with closing(Database(self.url_of(name), relations)) as database:
                 yield database
@@ -59,7 +62,17 @@ class Server:
             self._drop(row["datname"])
         self.admin.close()
 
+    @cached_property
+    def _strategy(self) -> str:
+        """Copying the files is the quicker way, but only where its two checkpoints need not reach the disk."""
+        version = self.admin.connection.info.server_version  # before 15 it is the only way
+        return " strategy file_copy" if version >= 150000 and self.admin.value("show fsync") == "off" else ""
+
     def _drop(self, name: str) -> None:
+        # DROP sleeps for 100 ms if it finds a backend, even one that is already on its way out.
+        cut = "select pg_terminate_backend(pid) from pg_stat_activity where datname = %s and usename = user"
+        with suppress(WaitTimeout):
+            wait_for(lambda: not self.admin.exists(cut, [name]), "its connections to end", 0.1)
         self._command("drop database if exists {} with (force)", name)
 
     def _command(self, command: str, *names: str) -> None:
