@@ -202,7 +202,7 @@ class Stack:
         auth = self.target.auth
         if auth.jwt_secret is not None and self.token_source is None:
             payload = {"sub": user, "exp": int(time.time()) + TOKEN_SECONDS, **auth.claims, **claims}
-            key = placeholders.fill(auth.jwt_secret, self.values)
+            key = jwt.Key.load(placeholders.fill(auth.jwt_secret, self.values), "HS256")
             return jwt.encode({name: value for name, value in payload.items() if value is not None}, key)
         if claims:
             raise NotSupported("Only `jwt_secret` under [auth] can make a token with chosen claims.")
