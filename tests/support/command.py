@@ -26,10 +26,10 @@ class Run:
         return {clause["id"]: clause["status"] for clause in self.report["clauses"]}
 
 
-def feynman(*arguments, cwd, env=None, out="feynman-report", timeout=900):
+def feynman(*arguments, cwd, env=None, out="feynman-report", timeout=900, command=FEYNMAN):
     """`out` says where to read the report; it is not passed to the command."""
     done = subprocess.run(
-        [*FEYNMAN, *map(str, arguments)],
+        [*command, *map(str, arguments)],
         cwd=cwd,
         env={**os.environ, **(env or {})},
         stdout=subprocess.PIPE,

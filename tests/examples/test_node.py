@@ -1,0 +1,36 @@
+import pytest
+
+from tests.support.install import run
+
+pytestmark = [pytest.mark.slow, pytest.mark.node]
+CLAIMED = {
+    "HTTP": [1, 2, 3, 4, 5, 6, 8],
+    "IDEM": [1, 2, 3, 4, 5],
+    "JOB": [1],
+    "STATE": [1],
+    "SNAP": [1, 2, 3, 5, 6],
+    "OUT": [1, 2, 3, 5, 7],
+    "MODEL": [1, 2, 3, 4],
+    "EFFECT": [1, 2],
+    "FOCUS": [1, 2],
+    "ART": [1, 2, 3],
+    "SECRET": [1],
+    "RECOVER": [1, 3],
+    "CRASH": [1, 2, 3],
+    "RACE": [1, 2],
+}
+
+
+def test_it_passes_the_clauses_that_it_claims_from_a_short_target_file(examples, feynman):
+    folder = examples / "node"
+    assert len((folder / "feynman.toml").read_text().splitlines()) <= 40
+    run("npm", "install", "--silent", "--no-audit", "--no-fund", cwd=folder)
+
+    doctor, done = feynman("doctor", cwd=folder), feynman("verify", cwd=folder)
+
+    assert doctor.status == 0, doctor.output
+    assert (done.status, done.report["verdict"]) == (0, "CONDITIONAL_PASS"), done.output
+    claimed = [f"EV-{family}-{number}" for family, numbers in CLAIMED.items() for number in numbers]
+    assert {done.statuses[clause] for clause in [*claimed, "FAULT-EXIT", "FAULT-STUCK"]} == {"passed"}
+    assert done.report["findings"] == [], "A waiver hides a failure"
+    assert {waiver["state"] for waiver in done.report["waivers"]} == {"applied"}
