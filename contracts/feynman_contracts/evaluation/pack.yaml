@@ -9,15 +9,18 @@ relations:
       target_type, target_id, idempotency_key, attempt_count, validated_output, output_hash, error_message,
       queued_at, started_at, finished_at, lease_expires_at, fence]
     select: select * from ai_job
+    optional: [lease_expires_at, fence]
   snapshot:
     columns: [job_id, content, content_hash]
     select: select * from ai_job_snapshot
   job_outbox:
     columns: [job_id, event_type, payload, status, finished]
     select: select *, status in ('delivered', 'dead_letter') as finished from outbox_event
+    optional: [status, finished]
   queue_message:
     columns: [queue_name, payload]
     select: select queue as queue_name, data as payload from bullmq.job
+    optional: true
   result:
     columns: [id, user_id, job_id, summary, mastery_score, strengths, weaknesses, suggestions, raw_result]
     select: select * from analysis_result
@@ -29,6 +32,7 @@ relations:
     columns: [id, user_id, front_text, back_text, difficulty, status, interval_days, ease_factor,
       repetition_count, lapse_count, schedule_state, next_review_at, knowledge_item_id]
     select: select * from review_card
+    optional: true
   artifact:
     columns: [job_id, artifact_type, artifact_id]
     select: select * from ai_job_artifact
@@ -38,6 +42,7 @@ relations:
   task_log:
     columns: [job_id, status]
     select: select * from task_log
+    optional: true
   knowledge_item:
     columns: [id, user_id, knowledge_base_id, title, content]
     select: select * from knowledge_item
