@@ -21,10 +21,14 @@ CLAIMED = {
 }
 
 
-def test_it_passes_the_clauses_that_it_claims_from_a_short_target_file(examples, feynman):
-    folder = examples / "node"
+@pytest.fixture
+def folder(examples):
+    run("npm", "install", "--silent", "--no-audit", "--no-fund", cwd=examples / "node")
+    return examples / "node"
+
+
+def test_it_passes_the_clauses_that_it_claims_from_a_short_target_file(folder, feynman):
     assert len((folder / "feynman.toml").read_text().splitlines()) <= 40
-    run("npm", "install", "--silent", "--no-audit", "--no-fund", cwd=folder)
 
     doctor, done = feynman("doctor", cwd=folder), feynman("verify", cwd=folder)
 
@@ -34,3 +38,13 @@ def test_it_passes_the_clauses_that_it_claims_from_a_short_target_file(examples,
     assert {done.statuses[clause] for clause in [*claimed, "FAULT-EXIT", "FAULT-STUCK"]} == {"passed"}
     assert done.report["findings"] == [], "A waiver hides a failure"
     assert {waiver["state"] for waiver in done.report["waivers"]} == {"applied"}
+
+
+def test_a_missing_fence_is_found_in_a_worker_that_has_no_graceful_shutdown(folder, feynman):
+    worker = folder / "worker.js"
+    worker.write_text(worker.read_text().replace('"attemptCount" = $2 and', "$2::int > 0 and"))
+
+    done = feynman("verify", "--clause", "EV-RECOVER-3", cwd=folder)
+
+    assert done.statuses == {"EV-RECOVER-3": "failed"}, done.output
+    assert "After the stalled worker woke" in done.output

@@ -4,15 +4,18 @@ import json
 import signal
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
+import psutil
 from psycopg import sql
 from redis import Redis
 
-from feynman_harness.api import NotSupported, ServiceProcess, Stack
+from feynman_harness.api import NotSupported, ServiceProcess, Stack, WaitTimeout
 
 from .client import Job
+
+LOOKS_AT_REST, LONGEST_UNREST_SECONDS = 4, 5
 
 # Like PostgreSQL's own refusals, it quotes the row: a service that logs the error leaks what was in it.
 REFUSE = """
@@ -92,6 +95,23 @@ def freeze(stack: Stack, *processes: ServiceProcess) -> None:
 def send_signal(number: signal.Signals, *processes: ServiceProcess) -> None:
     for process in processes:
         process.send_signal(number)
+
+
+def wait_for_rest(stack: Stack, *processes: ServiceProcess) -> None:
+    """Until several looks in a row find them asleep and the database idle. Some services never rest."""
+    shells = [psutil.Process(process.pid) for process in processes]
+    members = [member for shell in shells for member in (shell, *shell.children(recursive=True))]
+    busy = "select from pg_stat_activity where datname = current_database() and pid <> pg_backend_pid()"
+    looks = 0
+
+    def rests() -> bool:
+        nonlocal looks
+        computes = any(member.status() in ("running", "disk-sleep") for member in members)
+        looks = 0 if computes or stack.db.exists(f"{busy} and state <> 'idle'") else looks + 1
+        return looks >= LOOKS_AT_REST
+
+    with suppress(WaitTimeout, psutil.NoSuchProcess):
+        stack.wait(rests, "rest", LONGEST_UNREST_SECONDS)
 
 
 def wait_for_next_second(stack: Stack) -> None:

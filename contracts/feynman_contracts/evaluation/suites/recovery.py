@@ -7,7 +7,7 @@ import pytest
 from feynman_harness.api import Gate, Inconclusive, Lab, Reply, WaitTimeout, clause
 
 from ..client import Job, Learner
-from ..probes import expire_lease, freeze, lose_messages, send_signal
+from ..probes import expire_lease, freeze, lose_messages, send_signal, wait_for_rest
 from ..switch import require_roles
 
 STALE, FRESH = 11, 22
@@ -106,6 +106,7 @@ def test_a_stalled_worker_changes_nothing_when_it_wakes(lab: Lab) -> None:
         )
         send_signal(signal.SIGCONT, *zombies)
         jobs[0].public_status()  # it is awake
+        wait_for_rest(stack, *zombies)  # a worker with no graceful shutdown would be stopped before it writes
         for zombie in zombies:
             zombie.stop()  # and has made whatever writes it was going to
         states = [job.state for job in jobs]
