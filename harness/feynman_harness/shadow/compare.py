@@ -7,6 +7,7 @@ from typing import Any
 
 import orjson
 
+from feynman_harness.shadow.heartbeats import Heartbeats
 from feynman_harness.shadow.leaves import WORD, Leaves
 from feynman_harness.shadow.matching import Features, Matching, match
 from feynman_harness.shadow.noise import Noise
@@ -77,7 +78,7 @@ class Comparer:
     ) -> bool:
         """False if the rows are best left until other tables have paired the ids in them."""
         place = f"db.{table}"
-        if self._learning or self._noise.has_heartbeats:
+        if self._learning or self._noise.heartbeats:
             old, new = self._without_heartbeats(table, operation, old, new)
         if len(old) == len(new) and (self._quick or len(old) <= 1):
             for a, b in zip(old, new, strict=True):
@@ -95,12 +96,9 @@ class Comparer:
     def _without_heartbeats(self, table: str, operation: str, *sides: Sequence[Row]) -> list[list[Row]]:
         if self._learning:
             old, new = (Counter(r.pattern(table, operation) for r in rows if r.is_touch) for rows in sides)
-            for pattern in (old - new) + (new - old):
-                self._noise.note(pattern, "heartbeat")
-        places = self._noise.places
-        return [
-            [r for r in rows if (r.pattern(table, operation), "heartbeat") not in places] for rows in sides
-        ]
+            self._noise.note_heartbeats(Heartbeats({pattern: {} for pattern in (old - new) + (new - old)}))
+        covers = self._noise.heartbeats.covers
+        return [[row for row in rows if not covers(table, operation, row)] for rows in sides]
 
     def _row(self, table: str, operation: str, old: Row, new: Row) -> None:
         a, b = old.values, new.values

@@ -37,6 +37,9 @@ class Coverage:
             )
         if not any(map(_is_success, self._statuses)):
             return f"No request succeeded on the old variant (it answered {answers}), so little was compared."
+        broken = sum(count for status, count in self._statuses.items() if str(status)[0] not in "1234")
+        if 2 * broken > total:
+            return f"The old variant broke down on {broken} of {total} requests (it answered {answers})."
         if 2 * self._strayed > total:
             return (
                 f"{self._strayed} of {total} requests that succeeded when they were recorded now fail on the "

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Literal
 
+from feynman_harness.shadow.heartbeats import Heartbeats
 from feynman_harness.shadow.store import Table
 
 Sort = Literal["id", "time", "number", "random", "order", "heartbeat"]
@@ -32,13 +33,17 @@ class Noise:
         self.generated = Table()
         """The old side's generated ids. Known by value, so a constant in the same place is still compared."""
         self.started = time.time()
-        self.has_heartbeats = False
+        self.heartbeats = Heartbeats()
         self.slack = 2.0
         """How many seconds apart two sides may do the same thing. It grows with the slowest case."""
 
     def note(self, place: str, sort: Sort, spread: float = 0) -> Variation:
         variation = self.places.get((place, sort)) or self.places.setdefault((place, sort), Variation())
-        self.has_heartbeats |= sort == "heartbeat"
         variation.count += 1
         variation.spread = max(variation.spread, spread)
         return variation
+
+    def note_heartbeats(self, *sides: Heartbeats) -> None:
+        for pattern in set().union(*sides) - self.heartbeats.keys():
+            self.heartbeats.add(pattern, [side[pattern] for side in sides if pattern in side])
+            self.note(pattern, "heartbeat")

@@ -105,13 +105,11 @@ def _observe(lab: Lab, result: Result, observed: Spool[tuple[Observation, Observ
 
         learner = Comparer(noise, replay.serials, learning=True)
         for case, (old, control, new) in replay.play(result.traffic, cue):
-            for pattern in sides[0].heartbeats | sides[1].heartbeats:
-                if (pattern, "heartbeat") not in noise.places:
-                    noise.note(pattern, "heartbeat")
+            noise.note_heartbeats(sides[0].heartbeats, sides[1].heartbeats)
             result.unstable.add(case, learner.compare(old, control, case.route, parse_body(case.body)))
             result.coverage.add(case, old.status)
-            patterns = (row.pattern(*group) for group, rows in old.writes.items() for row in rows)
-            rows = sum((pattern, "heartbeat") not in noise.places for pattern in patterns)
+            covers = noise.heartbeats.covers
+            rows = sum(not covers(*group, row) for group, written in old.writes.items() for row in written)
             result.effects.update(
                 {"rows": rows, "model calls": len(old.model), "callbacks": len(old.callbacks)}
             )

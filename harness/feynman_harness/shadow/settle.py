@@ -43,7 +43,8 @@ class Settler:
             if not any(seen):
                 break
             for side, before, now in zip(self._sides, earlier, seen, strict=True):
-                side.heartbeats |= {pattern for pattern in before & now if pattern.startswith("db.")}
+                for pattern in (before & now) - {"model", "callbacks"}:
+                    side.take_for_heartbeat(pattern)
                 before |= now
         for side in self._sides:
             side.look_wider()

@@ -12,6 +12,7 @@ from feynman_harness.fakes.sink import Delivery
 from feynman_harness.postgres.changes import Change, ChangeLog
 from feynman_harness.shadow.activity import Activity
 from feynman_harness.shadow.client import Client
+from feynman_harness.shadow.heartbeats import Heartbeats
 from feynman_harness.shadow.observation import Observation, row_of, writes_of
 from feynman_harness.shadow.redaction import Redactor
 from feynman_harness.shadow.values import parse_body
@@ -31,8 +32,7 @@ class Side:
         self.stack = stack
         self.client = Client(stack, redactor)
         self.log = ChangeLog(stack.db, [place.removeprefix("db.") for place in ignore if place[:3] == "db."])
-        self.heartbeats: set[str] = set()
-        """The patterns of the writes that it makes unprompted."""
+        self.heartbeats = Heartbeats()
         self.counts: Counter[str] = Counter()
         """The case's effects so far, by pattern."""
         self.idle = 0.0
@@ -80,6 +80,11 @@ class Side:
     def says_done(self) -> bool:
         return all(self.stack.db.exists(query) for query in self.until)
 
+    def take_for_heartbeat(self, pattern: str) -> None:
+        # An update's pattern, which names its columns, is narrow enough, and has no samples here.
+        changes = [change for change in self._changes if pattern == f"db.{change.table}:{change.operation}"]
+        self.heartbeats.add(pattern, [row_of(change).values for change in changes])
+
     def look_wider(self) -> bool:
         """Take in processes and tables that are new. True if there were such tables."""
         self._activity.find_processes()
@@ -118,12 +123,12 @@ class Side:
         self._deliveries += deliveries
         effects = ["model"] * len(calls) + ["callbacks"] * len(deliveries)
         for change in changes:
-            row = row_of(change) if change.operation == "update" else None
-            pattern = row.pattern(change.table, "update") if row else f"db.{change.table}:{change.operation}"
-            if row and row.is_touch:
+            row = row_of(change)
+            pattern = row.pattern(change.table, change.operation)
+            if row.is_touch:
                 if self.quiet > UNPROMPTED_AFTER and row.changed:
                     self.heartbeats.add(pattern)
-            elif pattern not in self.heartbeats:
+            elif not self.heartbeats.covers(change.table, change.operation, row):
                 effects.append(pattern)
         self.counts.update(effects)
         return bool(effects)

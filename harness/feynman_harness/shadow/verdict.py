@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 
-from feynman_harness.shadow.case import Case
+from feynman_harness.masking import MASK
+from feynman_harness.shadow.carry import PARAMETER
+from feynman_harness.shadow.case import CREDENTIAL, Case
 from feynman_harness.shadow.causes import Cause
 from feynman_harness.shadow.noise import MEANING
 from feynman_harness.shadow.redaction import Redactor, excerpts
@@ -135,7 +137,9 @@ def _what(where: str, kind: str, old: str | None, new: str | None) -> str:
 
 
 def _request(case: Case, redactor: Redactor) -> str:
-    line = redactor.plain(f"{case.method} {case.path}")
+    path, mark, query = case.path.partition("?")
+    query = PARAMETER.sub(lambda pair: f"{pair[1]}={MASK}" if CREDENTIAL.search(pair[1]) else pair[0], query)
+    line = redactor.plain(f"{case.method} {path}{mark}{query}")
     body = parse_body(case.body)
     text = redactor.plain(body) if isinstance(body, str) else redactor.text(body)
     return f"{one_line(line, 500)}\n{excerpts(text, None)[0]}".rstrip()

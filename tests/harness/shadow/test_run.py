@@ -6,6 +6,8 @@ import pytest
 
 from feynman_harness.errors import ServiceDied, UsageError
 from feynman_harness.fakes.model import Reply, ScriptedModel
+from feynman_harness.shadow.case import Case
+from feynman_harness.shadow.coverage import Coverage
 from tests.support.command import feynman
 
 PLANTED = {
@@ -48,6 +50,31 @@ def test_the_same_behaviour_passes_beside_timers_and_a_heartbeat(compare):
     assert statuses(result) == {("SAME", "passed")}
     assert (run.same, run.compared) == (4, {"rows": 8, "model calls": 2, "callbacks": 4})
     assert any("db.workers:update(beats, seen_at)" in spot for spot in result.blind_spots)
+
+
+def test_a_heartbeat_hides_no_other_row_of_its_table(compare, shop):
+    write_traffic(shop, order(path="/orders?jwt=production&page=2"))
+
+    result = compare(CHANGE="late_row", HEARTBEAT=1)
+
+    assert causes(result) == ["There is an extra row in db.audit, in 1 of 1 cases."]
+    assert result.attachments[0].causes[0].example.request.startswith("POST /orders?jwt=[masked]&page=2")
+
+
+@pytest.mark.parametrize(
+    ("answers", "doubt"),
+    [
+        ([404, 400], "No request succeeded"),
+        ([200, 500, "no answer"], "broke down on 2 of 3"),
+        ([200, 400, 404], ""),
+    ],
+)
+def test_agreeing_on_failure_is_no_pass(answers, doubt):
+    coverage = Coverage()
+    for status in answers:
+        coverage.add(Case("", "GET", "/"), status)
+
+    assert doubt in coverage.doubt() if doubt else coverage.doubt() is None
 
 
 @pytest.mark.parametrize("change", PLANTED)

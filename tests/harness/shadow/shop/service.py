@@ -82,6 +82,7 @@ def poll():
 def beat():
     while True:
         db.execute("update workers set beats = beats + 1, seen_at = now()")
+        db.execute("insert into audit (what) values ('tick')")
         time.sleep(0.05)
 
 
