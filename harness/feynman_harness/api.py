@@ -5,7 +5,6 @@ from feynman_harness.fakes.model import Call, Reply, ScriptedModel
 from feynman_harness.fakes.server import Gate
 from feynman_harness.fakes.sink import Answer, CallbackSink, Delivery, sign
 from feynman_harness.faults.fixtures import Racer, Sweeper
-from feynman_harness.faults.judge import BUILT_IN
 from feynman_harness.faults.operation import Operation, Work
 from feynman_harness.ports import reserved_port
 from feynman_harness.postgres.database import Database
@@ -18,7 +17,6 @@ from feynman_harness.verify.matrix import Row, clause, matrix, read_matrix
 from feynman_harness.waiting import wait_for
 
 __all__ = [
-    "BUILT_IN",
     "Answer",
     "Call",
     "CallbackSink",

@@ -3,7 +3,7 @@
 import json
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -58,6 +58,22 @@ def refusing(stack: Stack, relation: str, rows_holding: str = "") -> Iterator[No
 def messages(job: Job) -> list[tuple[str, Any]]:
     """The queue and payload of each message about the job."""
     return [(queue, payload) for queue, payload in _all_messages(job.stack) if job.id in json.dumps(payload)]
+
+
+def add_message(job: Job, queue: str, message_id: str, payload: Mapping[str, str]) -> None:
+    """Put a message about the job in the queue, as BullMQ's `add` does."""
+    name, data, now = job.row["job_type"], json.dumps(payload), int(time.time() * 1000)
+    options = json.dumps({"removeOnComplete": True, "removeOnFail": True})
+    if url := job.stack.values.get("redis_url"):
+        fields = {"name": name, "data": data, "opts": options, "timestamp": now, "delay": 0, "priority": 0}
+        with Redis.from_url(url) as redis, redis.pipeline() as together:
+            together.hset(f"bull:{queue}:{message_id}", mapping=fields)
+            together.lpush(f"bull:{queue}:wait", message_id)
+            together.zadd(f"bull:{queue}:marker", {"0": 0})  # what a waiting worker blocks on
+            together.execute()
+    else:
+        add = "select bullmq.add_job(%s, %s, %s, %s, %s, 0, 0, %s, 1, null, null, null, null, null, false)"
+        job.stack.db.execute(add, [queue, message_id, name, data, options, now])
 
 
 def lose_messages(job: Job) -> None:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import pytest
 
-from feynman_harness.errors import Inconclusive
 from feynman_harness.faults import reporting
 from feynman_harness.faults.bench import Bench
 from feynman_harness.faults.injection import Fault
@@ -72,31 +71,22 @@ class Sweeper(_Driver):
         """
         if not self._is_in_focus(operation):
             return
-        focus = self.evidence.focus
+        focus, name, chosen = self.evidence.focus, operation.name, set(map(Fault, faults))
         with self._recorded(operation) as (runs, recording):
             sweep = Sweep(runs, recording.points)
             spared = [point for point in recording.points if first_times_only and point.nth > 1]
             if "step" in focus:
-                cells = [c for c in sweep.cells if (c.point.id, c.fault) == (focus["step"], focus["fault"])]
-                if cells:
-                    sweep.replay(cells[0])
-                if not cells or sweep.dropped:
-                    raise Inconclusive(
-                        "The operation no longer has this step. Search again with `feynman sweep`."
-                    )
+                sweep.replay(str(focus["step"]), Fault(str(focus["fault"])))
             elif not focus:
-                sweep.run(
-                    [c for c in sweep.cells if c.fault in set(map(Fault, faults)) and c.point not in spared]
-                )
+                sweep.run([cell for cell in sweep.cells if cell.fault in chosen and cell.point not in spared])
         for point in (*recording.incidental, *sweep.dropped):
-            self.evidence.blind_spot(
-                f"{operation.name}: not swept, since few clean runs have it: {point.label}"
-            )
+            self.evidence.blind_spot(f"{name}: not swept, since few clean runs have it: {point.label}")
+        for sql in sorted(runs.habits.heartbeats):
+            self.evidence.blind_spot(f"Not swept, since it also writes while the service is idle: {sql}")
         if spared:
-            self.evidence.blind_spot(
-                f"{operation.name}: {', '.join(faults)} was tried where a statement first runs, not at {len(spared)} repeats."
-            )
-        reporting.report_sweep(self.evidence, operation.name, sweep, self._clauses)
+            tried = f"{', '.join(faults)} was tried where each statement first runs"
+            self.evidence.blind_spot(f"{name}: {tried}, and not at its {len(spared)} repeats.")
+        reporting.report_sweep(self.evidence, name, sweep, self._clauses)
 
 
 class Racer(_Driver):

@@ -18,7 +18,7 @@ MOST_STALLS = 2
 TRIES = 3
 STALLED = (
     "One side made no progress while the other was stopped, and the server says that no lock held it. It waits "
-    "inside the process (a mutex, one thread, one connection), where no order can be forced"
+    "inside the process (a mutex, one thread, one connection), where no order can be forced (see docs/faults.md)"
 )
 
 
@@ -138,7 +138,7 @@ class Search:
             run.settle(hurried=True)
             if course.blocked_poll and self.terms.blocking:
                 run.judge.report(self.terms.blocking, Breach("One worker's claim waited for the other's"))
-        if course.stalled and was_holding and self.terms.holds_background:
+        if course.stalled and (was_holding or not schedule.switches) and self.terms.holds_background:
             self.terms.holds_background = False  # the request may need a loop, or a loop its connection
             return self._try(schedule, patience)
         return Outcome(schedule, course, run.judge.breaches)
@@ -187,8 +187,10 @@ class Search:
             run.end_holds()
             run.settle()
             for step in run.tap.log[start:]:
-                is_find = step.opens and (step.wrote or step.rows) and step.sql not in habits.productive
-                if is_find and not runs.operation.ignores(step.sql):
+                is_find = (step.wrote and step.sql not in habits.heartbeats) or (
+                    step.rows and step.sql not in habits.productive
+                )
+                if step.opens and is_find and not runs.operation.ignores(step.sql):
                     return step.sql, processes.owners(run.stack, [step.client_port])[0]
         raise Inconclusive("No worker took anything from the database after the request was answered.")
 

@@ -16,7 +16,7 @@ from feynman_harness.signoff.record import Status
 
 NO_FAULT: dict[str, JsonValue] = {"fault": "none"}
 COLUMN = 44
-LONGEST_SQL, LONGEST_TRACED_SQL = 110, 160
+LONGEST_SQL, LONGEST_TRACED_SQL = 150, 170
 
 
 def report_clean_run(evidence: Evidence, name: str, breaches: Mapping[str, Breach]) -> None:
@@ -30,7 +30,13 @@ def report_sweep(evidence: Evidence, name: str, sweep: Sweep, clauses: Sequence[
     for clause, cell in sweep.findings.items():
         breach = sweep.results[cell][clause]
         others = [_brief(c) for c in sweep.results if c != cell and clause in _counted(sweep, c)]
-        detail = "\n".join([breach.detail, *["\nLikewise with:"] * bool(others), *(f"  {o}" for o in others)])
+        detail = "\n".join(
+            [
+                breach.detail,
+                *["\nAlso seen, but not tried again on a new service:"] * bool(others),
+                *(f"  {o}" for o in others),
+            ]
+        )
         summary = f"{name}, with {_brief(cell)}. {breach.what}"
         focus = {"of": name, "step": cell.point.id, "fault": cell.fault.value}
         ids[clause] = evidence.failed(clause, summary, detail, name=name, focus=focus).id
@@ -54,7 +60,7 @@ def report_sweep(evidence: Evidence, name: str, sweep: Sweep, clauses: Sequence[
 def report_race(
     evidence: Evidence, name: str, sides: tuple[str, str], search: Search, clauses: Sequence[str]
 ) -> None:
-    status: Status = "failed" if search.findings else "inconclusive" if search.doubts else "passed"
+    status: Status = "failed" if search.runs.failed else "inconclusive" if search.doubts else "passed"
     record = RaceSearch(
         name=name,
         sides=sides,
@@ -89,7 +95,9 @@ def two_columns(sides: tuple[str, str], trace: Sequence[RaceStep]) -> str:
 
 
 def _brief(sql: object, width: int = LONGEST_SQL) -> str:
-    return textwrap.shorten(str(sql), width, placeholder=" …")
+    """Both ends say more than the list of columns between them."""
+    text = str(sql)
+    return text if len(text) <= width else f"{text[: width * 3 // 5]} … {text[-width * 2 // 5 :]}"
 
 
 def _counted(sweep: Sweep, cell: Cell) -> dict[str, Breach]:

@@ -102,8 +102,8 @@ class Scheduler:
                     self.course.switches.append(here)
                 side = other
                 continue
-            is_next_to_a_switch = here in schedule.switches
-            if not switches and not other.ended and not is_next_to_a_switch and _matters(step):
+            changes_nothing = here in schedule.switches or (self._workers and not side.backends)
+            if not switches and not other.ended and not changes_nothing and _matters(step):
                 self.course.choices.append(here)
             self._send(side, side.waiting.popleft())
         self.course.reached = not switches

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from feynman_harness.errors import Inconclusive
 from feynman_harness.faults.injection import Cell, Fault, cells_of
 from feynman_harness.faults.judge import LIVENESS, SURVIVES
 from feynman_harness.faults.operation import Unprepared
@@ -42,8 +43,12 @@ class Sweep:
         for cell in self._kill_together(kills) if self._runs.operation.own_ids else kills:
             self._try(cell)
 
-    def replay(self, cell: Cell) -> None:
-        self._keep(cell, self._thoroughly(cell))
+    def replay(self, point_id: str, fault: Fault) -> None:
+        cells = [cell for cell in self.cells if (cell.point.id, cell.fault) == (point_id, fault)]
+        if cells:
+            self._keep(cells[0], self._thoroughly(cells[0]))
+        if not cells or self.dropped:
+            raise Inconclusive("The operation no longer has this step. Search again with `feynman sweep`.")
 
     def _kill_together(self, cells: list[Cell]) -> list[Cell]:
         """Returns those that must be tried alone, because nothing else would tell which is to blame."""

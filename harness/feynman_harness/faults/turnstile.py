@@ -7,10 +7,13 @@ whose turn it is, and nothing in the service has to say who sent it.
 import asyncio
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from feynman_harness.faults.tap import wake
 from feynman_harness.wire.steps import Action, Gate, Step, Transaction
+
+LONGEST_TURN = 5
 
 
 @dataclass(eq=False)
@@ -43,6 +46,8 @@ class Turnstile(Gate):
         self._owners: dict[Transaction, Side | None] = {}
         self._waiters: set[asyncio.Future[None]] = set()
         self._is_open = False
+        self._no_poll_under_way = asyncio.Event()
+        self._no_poll_under_way.set()
 
     def give_poll(self, side: Side) -> None:
         stop = self.polls.popleft()
@@ -58,6 +63,8 @@ class Turnstile(Gate):
         if step.opens:
             if step.sql == self._poll:
                 await self._stop(step, self.polls)
+                if step.transaction not in self._owners:
+                    await self._wait_for_the_last_poll()
                 return Action.PASS
             self._owners[step.transaction] = None if self._passes(step.sql) else self.current
         if side := self._side_of(step):
@@ -67,7 +74,17 @@ class Turnstile(Gate):
     async def after(self, step: Step) -> Action:
         if side := self._side_of(step):
             await self._stop(step, side.answered)
+        if step.committed_writes or (step.sql == self._poll and not (step.rows or step.wrote)):
+            self._no_poll_under_way.set()
         return Action.PASS
+
+    async def _wait_for_the_last_poll(self) -> None:
+        """After the schedule the workers take turns, or chance would add races that no replay could repeat."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(LONGEST_TURN):
+                while not self._no_poll_under_way.is_set():
+                    await self._no_poll_under_way.wait()
+        self._no_poll_under_way.clear()
 
     def _side_of(self, step: Step) -> Side | None:
         return None if step.is_housekeeping else self._owners.get(step.transaction)

@@ -4,13 +4,13 @@ from functools import partial
 
 import pytest
 
-from feynman_harness.api import BUILT_IN, Lab, Operation, Stack, Sweeper, Work, clause
+from feynman_harness.api import Lab, Operation, Stack, Sweeper, Work, clause
 
 from ..faults import HEARTBEAT, Conversation, age_timers
 from ..platform import REFUND
 
 
-@clause("CB-CRASH-HEALS", "CB-CRASH-DELIVERS", "CB-CRASH-ATOMIC", *BUILT_IN)
+@clause("CB-CRASH-HEALS", "CB-CRASH-DELIVERS", "CB-CRASH-ATOMIC")
 @pytest.mark.parametrize("faults", ["kill", "error,lost-ack", "cut-before,cut-after"])
 def test_a_webhook_survives_a_fault_at_any_write(lab: Lab, sweep: Sweeper, faults: str) -> None:
     def prepare(stack: Stack) -> Work:

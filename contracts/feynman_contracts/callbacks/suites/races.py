@@ -5,7 +5,7 @@ from functools import partial
 
 import httpx
 
-from feynman_harness.api import BUILT_IN, Answer, Gate, Lab, Operation, Racer, Work, clause
+from feynman_harness.api import Answer, Gate, Lab, Operation, Racer, Work, clause
 
 from ..faults import HEARTBEAT, Conversation
 from ..outbox import FINISHED
@@ -18,7 +18,7 @@ def _operation(lab: Lab, name: str, prepare: Callable[[Conversation], Work | Pai
     return Operation(name, lambda stack: prepare(Conversation(lab, stack)), ignore=HEARTBEAT)
 
 
-@clause("CB-RACE-CLAIM", "CB-RACE-NO-WAIT", *BUILT_IN)
+@clause("CB-RACE-CLAIM", "CB-RACE-NO-WAIT")
 def test_two_workers_claim(lab: Lab, race: Racer) -> None:
     def prepare(conversation: Conversation) -> Work:
         def check() -> None:
@@ -31,7 +31,7 @@ def test_two_workers_claim(lab: Lab, race: Racer) -> None:
     race.workers(_operation(lab, "the outbox claim", prepare), until_claimed=True, blocking="CB-RACE-NO-WAIT")
 
 
-@clause("CB-RACE-DUPLICATE", *BUILT_IN)
+@clause("CB-RACE-DUPLICATE")
 def test_one_message_twice(lab: Lab, race: Racer) -> None:
     def prepare(conversation: Conversation) -> Pair:
         message, statuses = conversation.message(REFUND), []
@@ -49,7 +49,7 @@ def test_one_message_twice(lab: Lab, race: Racer) -> None:
     race(_operation(lab, "one message twice", prepare))
 
 
-@clause("CB-RACE-CONVERSATION", *BUILT_IN)
+@clause("CB-RACE-CONVERSATION")
 def test_two_first_messages(lab: Lab, race: Racer) -> None:
     def prepare(conversation: Conversation) -> Pair:
         def check() -> None:
@@ -62,7 +62,7 @@ def test_two_first_messages(lab: Lab, race: Racer) -> None:
     race(_operation(lab, "two first messages", prepare))
 
 
-@clause("CB-RACE-HANDOVER", *BUILT_IN)
+@clause("CB-RACE-HANDOVER")
 def test_a_message_against_the_write_back_before_it(lab: Lab, race: Racer) -> None:
     def prepare(conversation: Conversation) -> Pair:
         platform, stack, gate = conversation.platform, conversation.stack, Gate()

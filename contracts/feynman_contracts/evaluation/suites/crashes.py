@@ -5,13 +5,13 @@ No step is listed here. They are found by watching a clean run, so a new stateme
 
 import pytest
 
-from feynman_harness.api import BUILT_IN, Lab, Operation, Stack, Sweeper, Work, clause
+from feynman_harness.api import Lab, Operation, Stack, Sweeper, Work, clause
 
 from ..client import PACK, PRODUCTS, Learner, unique
 from ..faults import CARDS, all_is_done, assert_one_evaluation, expire_leases, makes_cards
 
 
-@clause("EV-CRASH-1", "EV-CRASH-2", "EV-CRASH-3", "EV-CRASH-4", *BUILT_IN)
+@clause("EV-CRASH-1", "EV-CRASH-2", "EV-CRASH-3", "EV-CRASH-4")
 @pytest.mark.parametrize("faults", ["kill", "error,lost-ack", "cut-before,cut-after"])
 def test_an_evaluation_survives_a_fault_at_any_write(lab: Lab, sweep: Sweeper, faults: str) -> None:
     def prepare(stack: Stack) -> Work:

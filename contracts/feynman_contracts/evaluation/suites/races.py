@@ -1,6 +1,5 @@
 """M-AI-05 §7.2, §11.2, §13.1: every order in which two actors' statements can meet."""
 
-import asyncio
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -8,7 +7,6 @@ from typing import Any
 import httpx
 
 from feynman_harness.api import (
-    BUILT_IN,
     Gate,
     Inconclusive,
     Lab,
@@ -24,7 +22,7 @@ from feynman_harness.api import (
 
 from ..client import FINISHED, PACK, PRODUCTS, Job, Learner, unique
 from ..faults import WEAKNESSES, all_is_done, assert_one_evaluation
-from ..probes import messages
+from ..probes import add_message, messages
 
 Pair = tuple[Work, Work]
 
@@ -62,7 +60,7 @@ def _is_in_the_queue(job: Job) -> bool:
     return _sees_the_queue(job.stack) and bool(messages(job))
 
 
-@clause("EV-RACE-1", *BUILT_IN)
+@clause("EV-RACE-1")
 def test_two_identical_submissions(lab: Lab, race: Racer) -> None:
     def prepare(learner: Learner) -> Pair:
         draft = learner.draft(sessionId=unique("s"), answerId=unique("a"))
@@ -85,7 +83,7 @@ def test_two_identical_submissions(lab: Lab, race: Racer) -> None:
     race(_operation(lab, "identical submissions", prepare))
 
 
-@clause("EV-RACE-2", *BUILT_IN)
+@clause("EV-RACE-2")
 def test_two_projectors_of_one_user(lab: Lab, race: Racer) -> None:
     def prepare(learner: Learner) -> Pair:
         # In opposite orders, which is what deadlocks a unique index.
@@ -103,7 +101,7 @@ def test_two_projectors_of_one_user(lab: Lab, race: Racer) -> None:
     race(_operation(lab, "two projectors of one user", prepare))
 
 
-@clause("EV-RACE-3", *BUILT_IN)
+@clause("EV-RACE-3")
 def test_a_cancel_against_the_projector(lab: Lab, race: Racer) -> None:
     def prepare(learner: Learner) -> Pair:
         job, projector = _at_the_model(learner)
@@ -129,7 +127,7 @@ def test_a_cancel_against_the_projector(lab: Lab, race: Racer) -> None:
     race(_operation(lab, "cancel against projector", prepare), sides=("projector", "cancel"))
 
 
-@clause("EV-RACE-4", *BUILT_IN)
+@clause("EV-RACE-4")
 def test_two_deliveries_of_one_job(lab: Lab, race: Racer) -> None:
     def prepare(learner: Learner) -> Pair:
         job = _undelivered_job(learner)
@@ -161,20 +159,7 @@ def _undelivered_job(learner: Learner) -> Job:
 
 def _deliver(job: Job) -> None:
     """Send the job as the dispatcher would, and wait until a worker has dealt with this message."""
-    from bullmq import Queue  # slow to import, and needed by this check alone
-
-    stack, payload = job.stack, {"jobId": job.id, "delivery": unique("d")}
-    redis_url = stack.values.get("redis_url")
-    backend: Any = (
-        {"connection": redis_url} if redis_url else {"backend": "postgres", "connection": stack.db.url}
-    )
-
-    async def add() -> None:
-        queue = Queue("ai-interactive", backend)
-        try:
-            await queue.add("feynman_evaluation", payload, {"removeOnComplete": True, "removeOnFail": True})
-        finally:
-            await queue.close()
-
-    asyncio.run(add())
-    stack.wait(lambda: all(payload != other for _, other in messages(job)), "the message to be consumed")
+    message_id = unique("delivery")
+    payload = {"jobId": job.id, "delivery": message_id}
+    add_message(job, "ai-interactive", message_id, payload)
+    job.stack.wait(lambda: all(payload != other for _, other in messages(job)), "the message to be consumed")
