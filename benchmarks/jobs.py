@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 
 from benchmarks.rig import ENGINE, Figures, Rig, peers_python, require
@@ -9,7 +10,7 @@ from benchmarks.traffic import NO_RATE_LIMIT, send, submission
 from feynman_harness.postgres.database import Database
 from feynman_harness.target.redis import private_redis
 
-JOBS = 1500
+JOBS = 1000
 ROWS_OF_A_JOB = {
     "ai_job where lifecycle_status = 'succeeded' and attempt_count = 1": 1,
     "analysis_result": 1,
@@ -89,6 +90,6 @@ def measure(rig: Rig) -> Figures:
 
 def measure_workers(rig: Rig) -> Figures:
     backends = {"postgres": False, "redis": True}
-    return rig.alternate(
+    return replace(rig, rounds=1).alternate(
         {f"{name}_{n}": partial(ours, rig, n, redis) for name, redis in backends.items() for n in (1, 2, 4)}
     )
