@@ -60,5 +60,6 @@ uncovered:
     reason: Source text is not visible from outside. CB-DEDUP-HEALS checks the boundary itself.
 
 blind_spots:
+  - Use of a closed database at shutdown, unless the service logs the driver's message or exits with an error.
   - Whether webhook signatures are compared in constant time.
   - The period of the sweep for stale claims. A check only requires a release within the target's patience.

@@ -27,6 +27,16 @@
   fails:
     evaluation/states::test_an_acknowledged_cancel_wins_over_a_late_answer: [EV-STATE-3]
 
+- id: cancelled-in-the-queue
+  fault: E12
+  says: A job that was cancelled while it was queued is run when its message arrives.
+  edits:
+    - file: jobs/store.py
+      old: 'job.c.lifecycle_status == State.QUEUED.value)'
+      new: 'job.c.lifecycle_status.in_(["queued", "cancelled"]))'
+  fails:
+    evaluation/states::test_a_job_that_is_cancelled_while_queued_never_runs: [EV-STATE-3]
+
 - id: retry-without-attempts
   fault: E17
   says: A retried job keeps its spent attempts.
@@ -66,7 +76,5 @@
   says: Any attempt may write to a running job, also one that has lost it.
   edits:
     - {file: jobs/store.py, old: 'job.c.fence == bindparam', new: 'job.c.fence >= bindparam'}
-    - {file: jobs/store.py, old: "job.c.fence).where(*_ALL_HELD)", new: "job.c.fence).where(*_ALL_HELD[:2])"}
-    - {file: jobs/store.py, old: '(attempt.id, attempt.fence) not in held', new: 'attempt.id not in dict(held)'}
   fails:
     evaluation/recovery::test_a_stalled_worker_changes_nothing_when_it_wakes: [EV-RECOVER-3]

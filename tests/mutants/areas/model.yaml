@@ -25,6 +25,22 @@
   fails:
     evaluation/output::test_the_schema_decides[summary/escaped-NUL]: [EV-OUT-5]
 
+- id: nul-in-a-weakness
+  fault: E14
+  says: Only the summary is made fit for PostgreSQL.
+  edits:
+    - {file: evaluation/validation.py, old: 'return storable(text)', new: 'return storable(text) if field == "summary" else text.encode(errors="replace").decode()'}
+  fails:
+    evaluation/output::test_unstorable_text_is_replaced_in_every_list: [EV-OUT-5]
+
+- id: summary-is-trusted
+  fault: E15
+  says: The lists are searched for code blocks and orders, and the summary is not.
+  edits:
+    - {file: evaluation/validation.py, old: '_prose("summary", ', new: 'storable('}
+  fails:
+    evaluation/output::test_no_field_may_hold[a code block-summary]: [EV-OUT-2]
+
 - id: code-blocks-pass
   fault: E15
   says: A field may hold a fenced block.

@@ -114,6 +114,9 @@ def test_a_stalled_worker_changes_nothing_when_it_wakes(lab: Lab) -> None:
         successor.open()
         for job in jobs:
             _assert_projected_once(job)
+        if lab.target.conventions:  # elsewhere the successor's own lease may have run out
+            calls = [len(job.calls()) for job in jobs]
+            assert calls == [2] * 4, f"The stalled worker sent a job back to the queue: the calls are {calls}"
 
 
 @clause("EV-RECOVER-5")

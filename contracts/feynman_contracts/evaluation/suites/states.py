@@ -84,6 +84,15 @@ def test_an_acknowledged_cancel_wins_over_a_late_answer(learner: Learner) -> Non
 
 
 @clause("EV-STATE-3")
+def test_a_job_that_is_cancelled_while_queued_never_runs(waiting_learner: Learner) -> None:
+    job = waiting_learner.submit().cancelled()
+    with waiting_learner.stack.start("worker"):
+        waiting_learner.settle()
+    assert (job.state, job.calls()) == ("cancelled", []), "A job was run after it had been cancelled"
+    waiting_learner.assert_no_products()
+
+
+@clause("EV-STATE-3")
 def test_a_finished_job_cannot_be_cancelled(learner: Learner) -> None:
     with Gate() as gate:
         learner.submit(learner.answer(gate)).cancelled()  # the route exists
