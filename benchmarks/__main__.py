@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import signal
 from pathlib import Path
 
 from benchmarks import callbacks, capacity, compare, isolation, jobs, race
@@ -30,6 +31,7 @@ if arguments.rounds < 1 or not 0 < arguments.scale <= 100:
 if arguments.out and (arguments.out.is_dir() or not arguments.out.parent.is_dir()):
     parser.error(f"--out must name a file in a folder that exists, not {arguments.out}")
 
+signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the clusters' folders are removed
 ratios = {}
 with open_rig(arguments.rounds, arguments.scale) as rig:
     for name in arguments.only or MEASUREMENTS:
