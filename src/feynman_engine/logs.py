@@ -32,9 +32,8 @@ def configure_logging(level: str) -> None:
 def _describe_exception(_logger: object, _method: str, event: EventDict) -> EventDict:
     error = event.pop("exc_info", None)
     if isinstance(error, BaseException):
-        cause = getattr(error, "orig", None) or error  # SQLAlchemy wraps the driver's error
-        event["error"] = type(cause).__name__
-        if sqlstate := getattr(cause, "sqlstate", None):
+        event["error"] = type(error).__name__
+        if sqlstate := getattr(error, "sqlstate", None):
             event["sqlstate"] = sqlstate
         frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
         ours = [frame for frame in frames if "feynman_engine" in frame[0]] or frames
