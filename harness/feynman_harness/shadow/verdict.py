@@ -1,6 +1,7 @@
 """From a shadow run to checks, findings, and what the reviewer is shown."""
 
 from collections.abc import Callable
+from typing import Any
 
 from feynman_harness.masking import MASK
 from feynman_harness.shadow.carry import PARAMETER
@@ -16,6 +17,7 @@ from feynman_harness.signoff.text import one_line
 from feynman_harness.target.shadow_spec import Expected
 
 MOST_NOISE = 300
+MOST_ITEMS_TO_TRIM = 200
 WORDS = {
     "value": "has another value",
     "type": "has another type",
@@ -116,12 +118,26 @@ def _show(result: Result, cause: Cause) -> records.ShadowCause:
 
 def _example(cause: Cause, redactor: Redactor) -> records.ShadowExample:
     where, kind, old, new = cause.example
+    if kind == "order" and len(old) <= MOST_ITEMS_TO_TRIM:
+        old, new = ([_gist(item, others) for item in items] for items, others in ((old, new), (new, old)))
     old, new = excerpts(
         None if kind == "added" else redactor.text(old, where),
         None if kind == "removed" else redactor.text(new, where),
     )
     request = _request(cause.case, redactor)
     return records.ShadowExample(source=cause.case.source, request=request, old=old, new=new)
+
+
+def _gist(item: Any, others: list[Any]) -> Any:
+    """An item less the members that no item of the other side shares: ids and times would bury the order."""
+    if not isinstance(item, dict):
+        return item
+    gist = {}
+    for key, value in item.items():
+        peers = [other[key] for other in others if isinstance(other, dict) and key in other]
+        if isinstance(value, dict) or value in peers:
+            gist[key] = _gist(value, peers)
+    return gist or item
 
 
 def _what(where: str, kind: str, old: str | None, new: str | None) -> str:

@@ -85,6 +85,15 @@ def test_a_planted_change_is_one_cause(compare, change):
     assert result.attachments[0].causes[0].example.source == "line 3"
 
 
+def test_a_change_of_order_is_shown_without_the_noise(compare):
+    [cause] = compare(CHANGE="swapped_events").attachments[0].causes
+
+    assert [event["body"] for event in json.loads(cause.example.new)] == [
+        {"type": "shipped"},
+        {"type": "packed"},
+    ]
+
+
 def test_a_recorded_id_is_carried_and_a_late_write_is_seen(compare):
     assert sorted(causes(compare(CHANGE="wrong_read,late_row", DELAY=0.02))) == [
         "There is an extra row in db.audit, in 2 of 4 cases.",
