@@ -36,6 +36,7 @@ _is_integer = re.compile(r"-?[0-9]{1,30}").fullmatch
 _looks_random = re.compile(r"[0-9]|^[a-f]{6,}$|.{20}").search
 
 ENOUGH_TO_FIX_A_LENGTH = 20
+SHORTEST_ID_OF_DIGITS = 6
 A_YEAR = 366 * 86400
 
 
@@ -107,8 +108,12 @@ class Leaves:
             return "format"
         if self._was_renumbered(a, b):
             return None
-        if self.pairs.get(f"#{a}") or (min(len(old), len(new)) > 6 and not epoch_instant(a)):
+        if self.pairs.get(f"#{a}"):
             return self._id(f"#{a}", f"#{b}", place)
+        # A short hexadecimal id is now and then all digits, on any of the three sides.
+        is_long = min(len(old), len(new)) >= SHORTEST_ID_OF_DIGITS and not epoch_instant(a)
+        if is_long if self.learning else self.noise.generated.get(old):
+            return self._id(old, new, place)
         return self._quantity(a, b, f"{place} (word {position})")
 
     def _id(self, old: str, new: str, place: str, *, is_generated: bool = False) -> Kind | None:
@@ -137,7 +142,7 @@ class Leaves:
     def _same_form(self, old: str, new: str, place: str) -> bool:
         if len(old) == 36 and _is_uuid(old):
             return bool(_is_uuid(new))
-        if old[0] == "#" or len(old) == len(new):
+        if old[0] == "#" or len(old) == len(new) or (old + new).isdigit():
             return True
         seen = self.noise.places.get((place, "id")) or self.noise.places.get((place, "random"))
         spread = seen.spread if seen else 0

@@ -7,6 +7,7 @@ import uuid
 from base64 import b64encode
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from itertools import product
 
 import pytest
 from hypothesis import given, settings
@@ -62,6 +63,13 @@ def test_a_job_id_and_its_duplicate(new, kind):
     sides = [answers(*({"jobId": id} for id in ids)) for ids in (["c1", "c1"], ["c5", "c5"], new)]
 
     assert differences(*sides) == ({("response.body.jobId", kind)} if kind else set())
+
+
+@pytest.mark.parametrize(
+    "ids", list(product(["123456", "a23456"], ["654321", "b54321"], ["111222", "c11222"]))
+)
+def test_a_hexadecimal_id_may_happen_to_be_all_digits(ids):
+    assert differences(*(answers({"id": id, "url": f"/a/{id}"}) for id in ids)) == set()
 
 
 def test_two_ids_cannot_become_one():
