@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import psutil
-from psycopg import sql
+from psycopg import connect, sql
 from redis import Redis
 
 from feynman_harness.api import NotSupported, ServiceProcess, Stack, WaitTimeout
@@ -73,7 +73,9 @@ def add_message(job: Job, queue: str, message_id: str, payload: Mapping[str, str
             together.execute()
     else:
         add = "select bullmq.add_job(%s, %s, %s, %s, %s, 0, 0, %s, 1, null, null, null, null, null, false)"
-        job.stack.db.execute(add, [queue, message_id, name, data, options, now])
+        # On the stack's own connection, the pack's relation `job` would hide BullMQ's table of that name.
+        with connect(job.stack.db.url, autocommit=True) as connection:
+            connection.execute(add, [queue, message_id, name, data, options, now])
 
 
 def lose_messages(job: Job) -> None:
