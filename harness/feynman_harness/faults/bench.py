@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import psutil
 
@@ -37,7 +37,7 @@ class Bench:
         """Since the last boot."""
         self.idle: list[list[Step]] = []
         """What the service did in each period for which it was watched with no work."""
-        self._launch = lambda: lab.launch(variant, roles=roles, wire=True)
+        self._launch = partial(lab.launch, variant, roles=roles, wire=True)
         self._teardown = ExitStack()
         self._snapshot: Snapshot | None = None
         self._is_up = False

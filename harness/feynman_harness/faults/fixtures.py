@@ -42,7 +42,7 @@ class _Driver:
             clause.id for pack in lab.packs for clause in pack.clauses if clause.level == "convention"
         }
         shared = operation.own_ids and not self.evidence.focus
-        bench = (shared and self.benches.pop(key, None)) or Bench(lab, *key)
+        bench = self.benches.pop(key) if shared and key in self.benches else Bench(lab, *key)
         try:
             runs = Runs(
                 bench, operation, [*rules, *lab.target.rules], () if lab.target.conventions else conventions

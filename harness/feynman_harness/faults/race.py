@@ -125,7 +125,9 @@ class Search:
         if self.terms.of_workers:
             self._muster_workers()
         with self.runs.start(patience) as run:
-            turnstile = run.tap.gate = Turnstile(self._is_background, self._workers and self._workers.poll)
+            turnstile = run.tap.gate = Turnstile(
+                self._is_background, self._workers.poll if self._workers else None
+            )
             try:
                 course, was_holding = self._follow(run, turnstile, schedule), run.tap.held_count
             finally:
@@ -151,7 +153,8 @@ class Search:
                 raise Inconclusive(f"Two workers did not both look for work with: {workers.poll}")
         elif self.terms.holds_background:
             # Workers that acted on one side's writes would make each run different.
-            run.stack.wire.hold_notifications(True)
+            # A queue that is left running, though, needs its notifications.
+            run.stack.wire.hold_notifications(not self.runs.operation.unordered)
             run.tap.hold(self._is_held)
             run.bench.wait_for_rest()
         usual = Counter(step.sql for step in self.recording.steps)

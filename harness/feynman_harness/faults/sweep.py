@@ -55,11 +55,12 @@ class Sweep:
         left = list(cells)
         while len(left) > 1 and not self._runs.failed:
             hit, breaches = try_kills(self._runs, left, self._points)
-            if breaches or not hit:
+            if not hit or breaches.keys() & LIVENESS:
                 break
-            self.results |= {cell: {} for cell in hit}
+            if not breaches:
+                self.results |= {cell: {} for cell in hit}
             left = [cell for cell in left if cell not in hit]
-        return left
+        return [cell for cell in cells if cell not in self.results]
 
     def _try(self, cell: Cell) -> None:
         runs = self._runs

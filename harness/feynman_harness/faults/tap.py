@@ -60,4 +60,9 @@ class Tap(Gate):
 
 def wake(waiter: asyncio.Future[None]) -> None:
     """Let a parked connection go on, from any thread. Its client may have hung up meanwhile."""
-    background().call_soon_threadsafe(lambda: waiter.done() or waiter.set_result(None))
+
+    def resolve() -> None:
+        if not waiter.done():
+            waiter.set_result(None)
+
+    background().call_soon_threadsafe(resolve)
