@@ -4,8 +4,8 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constr
 PYTEST := $(BIN)/pytest -q -n auto --dist loadgroup
 OUT ?= benchmark.json
 
-.PHONY: verify test lint docs test-clients test-redis test-browser test-packaging examples mutants soak bench clean
-.PHONY: runtime development
+.PHONY: verify test lint docs test-harness test-clients test-redis test-browser test-packaging
+.PHONY: examples mutants soak bench clean runtime development
 
 verify: runtime  ## Judge the reference engine; the report is in feynman-report/
 	$(BIN)/feynman verify --target reference
@@ -21,6 +21,9 @@ lint: .venv/development
 
 docs: .venv/runtime  ## Regenerate the clause reference
 	$(BIN)/feynman explain --target reference --markdown > docs/clauses.md
+
+test-harness: development  ## Whole sweeps, races and shadow runs on services with planted faults
+	$(PYTEST) -m slow tests/harness
 
 test-clients: development tests/harness/wire/clients/node_modules  ## The proxy under node-postgres and lib/pq
 	@scripts/ensure go

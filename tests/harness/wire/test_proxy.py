@@ -266,14 +266,16 @@ def test_a_conversation_split_anywhere_gets_the_servers_own_answers(database, ur
     stream = b"".join(conversation)
 
     def answers(address, cuts):
-        with closing(psycopg.connect(address)) as connection:
-            with socket.fromfd(connection.fileno(), socket.AF_INET, socket.SOCK_STREAM) as raw:
-                raw.settimeout(60)
-                edges = [0, *sorted(cuts), None]
-                for start, end in itertools.pairwise(edges):
-                    raw.sendall(stream[start:end])
-                    database.execute("select")  # a round trip, in which the piece is read alone
-                return raw.makefile("rb").read()
+        with (
+            closing(psycopg.connect(address)) as connection,
+            socket.fromfd(connection.fileno(), socket.AF_INET, socket.SOCK_STREAM) as raw,
+        ):
+            raw.settimeout(60)
+            edges = [0, *sorted(cuts), None]
+            for start, end in itertools.pairwise(edges):
+                raw.sendall(stream[start:end])
+                database.execute("select")  # a round trip, in which the piece is read alone
+            return raw.makefile("rb").read()
 
     expected = answers(database.url, [])
     assert b"DELETE 4" in expected
