@@ -11,8 +11,9 @@ from feynman_harness.postgres.database import Database
 from feynman_harness.shadow.fixture import ShadowRunner
 from feynman_harness.signoff.evidence import Evidence
 from feynman_harness.target.lab import Lab
+from feynman_harness.target.service_process import ServiceProcess
 from feynman_harness.target.spec import Request, Rule
-from feynman_harness.target.stack import ServiceProcess, Stack
+from feynman_harness.target.stack import Stack
 from feynman_harness.verify.matrix import Row, clause, matrix, read_matrix
 from feynman_harness.waiting import wait_for
 

@@ -19,7 +19,9 @@ SHAPES = [
         r"()(?<![\w-])sk-[\w-]{16,}",
         r"(\bBearer )(?=[a-z]*[\d._~+/=-])[\w.~+/=-]{8,}",
         URL_PASSWORD,
-        rf"""((?:{SECRET_NAME}|authorization|cookie)\\?["']\s?[:=]\s?\\?["'])[^"'\n]+?(?=\\?["'])""",
+        # JSON, also inside a string; Python's and Node's objects; Go's map of headers.
+        rf"""((?:{SECRET_NAME}|authorization|cookie)(?:\\?["'])?\s?[:=]\s?\\?["'])[^"'\n]+?(?=\\?["']|\n|$)""",
+        rf"""((?:{SECRET_NAME}|authorization|cookie):\[)[^\]\n]+""",
         r"""((?:\bauthorization|\bcookie|\bx-api-key): )[^\n"']+""",
         rf"""({SECRET_NAME}=)[^\s&"',;]+""",
     )
@@ -52,17 +54,15 @@ class Secrets:
             text = shape.sub(rf"\g<1>{MASK}", text)
         return text
 
-    def mask_within(self, value: Any, keep: frozenset[str] = frozenset()) -> Any:
-        """Mask every string of a JSON value, except under the keys in `keep`."""
+    def mask_within(self, value: Any) -> Any:
+        """Mask every key and string of a JSON value."""
         if isinstance(value, str):
             return self.mask(value)
         if isinstance(value, list | tuple):
-            return [self.mask_within(item, keep) for item in value]
+            return [self.mask_within(item) for item in value]
         if isinstance(value, dict):
-            return {self.mask(key): self._mask_field(key, item, keep) for key, item in value.items()}
+            return {self.mask(key): self._mask_field(key, item) for key, item in value.items()}
         return value
 
-    def _mask_field(self, key: str, value: Any, keep: frozenset[str]) -> Any:
-        if key in keep:
-            return value
-        return MASK if isinstance(value, str) and SECRET_FIELD.search(key) else self.mask_within(value, keep)
+    def _mask_field(self, key: str, value: Any) -> Any:
+        return MASK if isinstance(value, str) and SECRET_FIELD.search(key) else self.mask_within(value)

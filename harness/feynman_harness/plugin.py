@@ -80,6 +80,19 @@ def pytest_exception_interact(node: pytest.Item | pytest.Collector, call: pytest
         session_of(node.config).emit(Event(usage_error=f"Cannot load the suite {node.name}: {message}"))
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(
+    collector: pytest.Collector,
+) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+    report = yield
+    if report.skipped and isinstance(report.longrepr, tuple):
+        message = (
+            f"The suite {collector.name} skips itself, so its checks would be lost. {report.longrepr[2]}"
+        )
+        session_of(collector.config).emit(Event(usage_error=message))
+    return report
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     run = session_of(config)

@@ -13,7 +13,8 @@ from feynman_harness.faults.snapshot import Snapshot
 from feynman_harness.faults.tap import Tap
 from feynman_harness.ports import reserved_port
 from feynman_harness.target.lab import Lab
-from feynman_harness.target.stack import ServiceProcess, Stack
+from feynman_harness.target.service_process import ServiceProcess
+from feynman_harness.target.stack import Stack
 from feynman_harness.waiting import wait_for
 from feynman_harness.wire.steps import Step
 
@@ -53,6 +54,7 @@ class Bench:
     def boot(self) -> None:
         self.close()
         self.stack = self._teardown.enter_context(self._launch())
+        self.stack.death_is_known = True  # each run's judge reports it
         self.tap = Tap()
         self.stack.wire.install(self.tap)
         self._is_up = True
@@ -127,4 +129,4 @@ class Bench:
 
     @staticmethod
     def _family_now(process: ServiceProcess, _second: int) -> list[psutil.Process]:
-        return processes.family(process)
+        return process.family()

@@ -1,5 +1,6 @@
 """The caller of an operation, who tries again until the service gives a real answer."""
 
+import re
 import threading
 
 import httpx
@@ -10,6 +11,8 @@ from feynman_harness.signoff.text import shorten
 TRY_AGAIN = (408, 425, 429)
 MOST_CLEAN_TRIES = 30
 FIRST_PAUSE, LONGEST_PAUSE = 0.005, 0.1
+# Masking would not recognise half a secret.
+CUT_WORD = re.compile(r"[\w.~+/=-]+(?=… \(\d+ more characters\)$)", re.ASCII)
 
 
 class Client:
@@ -73,5 +76,6 @@ class Client:
         if response is None:
             return True
         self.status = response.status_code
-        self.last_heard = f"the request was answered {self.status} {shorten(response.text, 200)}".rstrip()
+        text = CUT_WORD.sub("", shorten(response.text, 200))
+        self.last_heard = f"the request was answered {self.status} {text}".rstrip()
         return self.status < 500 and self.status not in TRY_AGAIN

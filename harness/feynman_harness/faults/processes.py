@@ -5,7 +5,8 @@ from contextlib import suppress
 
 import psutil
 
-from feynman_harness.target.stack import ServiceProcess, Stack
+from feynman_harness.target.service_process import ServiceProcess
+from feynman_harness.target.stack import Stack
 
 
 def owners(stack: Stack, ports: Collection[int]) -> list[ServiceProcess]:
@@ -25,17 +26,9 @@ def is_computing(members: Iterable[psutil.Process]) -> bool:
     return False
 
 
-def family(process: ServiceProcess) -> list[psutil.Process]:
-    try:
-        parent = psutil.Process(process.pid)
-        return [parent, *parent.children(recursive=True)]
-    except psutil.Error:
-        return []
-
-
 def _ports(process: ServiceProcess) -> list[int]:
     ports = []
-    for member in family(process):
+    for member in process.family():
         with suppress(psutil.Error):
             ports += [
                 connection.laddr.port for connection in member.net_connections("tcp") if connection.raddr

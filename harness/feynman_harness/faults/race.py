@@ -10,7 +10,7 @@ from feynman_harness.faults.recording import IDLE_SECONDS, Recording
 from feynman_harness.faults.runs import Run, Runs
 from feynman_harness.faults.schedule import STALL_SECONDS, Course, Schedule, Scheduler, Workers
 from feynman_harness.faults.turnstile import Turnstile
-from feynman_harness.target.stack import ServiceProcess
+from feynman_harness.target.service_process import ServiceProcess
 from feynman_harness.wire.steps import Step
 
 MOST_SCHEDULES = 2000

@@ -42,6 +42,7 @@ def record(runs: Runs) -> Recording:
     else:
         first = _usable(_run_between_idle_periods(runs))
     runs.failed |= first.breaches.keys()
+    before_any_reset = dict(runs.witnessed)
     try:
         second = clean_run(runs, runs.first_patience)
     except Unprepared as error:  # as when the service remembers a user whom the reset has deleted
@@ -53,8 +54,11 @@ def record(runs: Runs) -> Recording:
     third = _usable(clean_run(runs, runs.patience))
     if not runs.operation.own_ids:
         runs.resets = third.agrees_with(second)
-        if not runs.resets:
+        if not runs.resets:  # what the second run broke was the reset's doing
+            runs.witnessed = before_any_reset
             second = _usable(clean_run(runs, runs.patience))
+    first.breaches = third.breaches | first.breaches
+    runs.failed |= first.breaches.keys()
     return _majority([first, second, third])
 
 

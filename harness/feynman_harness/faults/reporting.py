@@ -9,6 +9,7 @@ from pydantic import JsonValue
 from feynman_harness.faults.injection import Cell
 from feynman_harness.faults.judge import Breach
 from feynman_harness.faults.race import Search
+from feynman_harness.faults.runs import Runs
 from feynman_harness.faults.sweep import Sweep
 from feynman_harness.signoff.evidence import Evidence
 from feynman_harness.signoff.fault_records import RaceSearch, RaceStep, SweepCell, SweepGrid, SweepStep
@@ -54,13 +55,15 @@ def report_sweep(evidence: Evidence, name: str, sweep: Sweep, clauses: Sequence[
             row.cells.append(SweepCell(fault=cell.fault, status=status, detail=detail, findings=findings))
         steps.append(row)
     evidence.attach(SweepGrid(operation=name, steps=steps))
-    _close(evidence, name, clauses, list(sweep.doubts.values()), f"{len(tried)} faults at {len(steps)} steps")
+    extent = f"{len(tried)} faults at {len(steps)} steps"
+    _close(evidence, name, clauses, sweep.runs, list(sweep.doubts.values()), extent)
 
 
 def report_race(
     evidence: Evidence, name: str, sides: tuple[str, str], search: Search, clauses: Sequence[str]
 ) -> None:
-    status: Status = "failed" if search.runs.failed else "inconclusive" if search.doubts else "passed"
+    is_doubtful = search.doubts or search.runs.witnessed
+    status: Status = "failed" if search.runs.failed else "inconclusive" if is_doubtful else "passed"
     record = RaceSearch(
         name=name,
         sides=sides,
@@ -79,7 +82,7 @@ def report_race(
         record.trace = record.trace or outcome.course.trace
         record.findings.append(finding.id)
     evidence.attach(record)
-    _close(evidence, name, clauses, search.doubts, f"{search.schedules} schedules")
+    _close(evidence, name, clauses, search.runs, search.doubts, f"{search.schedules} schedules")
 
 
 def two_columns(sides: tuple[str, str], trace: Sequence[RaceStep]) -> str:
@@ -110,11 +113,16 @@ def _counted(sweep: Sweep, cell: Cell) -> dict[str, Breach]:
     return {c: breach for c, breach in breaches.items() if not (breach.in_passing and is_shown_better(c))}
 
 
-def _close(evidence: Evidence, name: str, clauses: Sequence[str], doubts: Sequence[str], extent: str) -> None:
+def _close(
+    evidence: Evidence, name: str, clauses: Sequence[str], runs: Runs, doubts: Sequence[str], extent: str
+) -> None:
     """Whatever was not tried could have broken any clause."""
     failed = {check.clause for check in evidence.result.checks if check.status == "failed"}
-    for clause in clauses:
-        if doubts:
+    for clause in dict.fromkeys([*clauses, *runs.witnessed]):
+        if clause not in failed and (breach := runs.witnessed.get(clause)):
+            seen = f"Seen once, but never again on a new service. {breach.what}\n{breach.detail}"
+            evidence.inconclusive(clause, f"{name}: {seen}".rstrip(), name=name)
+        elif doubts:
             evidence.inconclusive(clause, f"{name}: {doubts[0]}", name=f"{name} (in part)")
         elif clause not in failed:
             evidence.passed(clause, f"{name}: {extent}", name=name)

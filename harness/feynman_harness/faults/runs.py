@@ -8,10 +8,10 @@ from feynman_harness.errors import StartError
 from feynman_harness.faults.bench import Bench, happens
 from feynman_harness.faults.client import Client
 from feynman_harness.faults.habits import Habits
-from feynman_harness.faults.judge import COMMITS, FINISHES, RESUMES, SURVIVES, Breach, Judge
+from feynman_harness.faults.judge import BLOCKS, COMMITS, FINISHES, LIVENESS, RESUMES, SURVIVES, Breach, Judge
 from feynman_harness.faults.operation import Operation, Work
+from feynman_harness.target.service_process import ServiceProcess
 from feynman_harness.target.spec import Rule
-from feynman_harness.target.stack import ServiceProcess
 from feynman_harness.wire.steps import Gate
 
 GRACE_SECONDS = 2
@@ -37,6 +37,8 @@ class Runs:
         """The longest wait that ended well."""
         self.failed: set[str] = set()
         """Clauses that already have their finding, and need not be waited for again."""
+        self.witnessed: dict[str, Breach] = {}
+        """Breaches in any run that no short wait can explain. Even if they never repeat, nothing may pass."""
 
     @property
     def first_patience(self) -> float:
@@ -99,6 +101,14 @@ class Run:
             client.stop()
         self.tap.gate, self.tap.on_commit = Gate(), None
         self.end_holds()
+        self.runs.witnessed |= self._facts()
+
+    def _facts(self) -> dict[str, Breach]:
+        breaches = dict(self.judge.breaches)
+        if self.runs.operation.own_ids and not breaches.keys() & LIVENESS:
+            return breaches
+        at_any_time = {SURVIVES, COMMITS, BLOCKS, *(r.id for r in self.runs.rules if r.when == "always")}
+        return {clause: breach for clause, breach in breaches.items() if clause in at_any_time}
 
     def end_holds(self) -> None:
         self.tap.release()

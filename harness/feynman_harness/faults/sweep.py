@@ -25,7 +25,7 @@ class Sweep:
         self.dropped: set[Point] = set()
         """Steps that turned out to be no regular part of the operation."""
         self.findings: dict[str, Cell] = {}
-        self._runs = runs
+        self.runs = runs
         self._points = points
         self._unchecked: list[Cell] = []  # those that this service has had since it was last seen healthy
 
@@ -37,10 +37,10 @@ class Sweep:
         for cell in cells:
             if cell.fault is not Fault.KILL:
                 self._try(cell)
-        if self._unchecked and self._is_news(damage := check_up(self._runs, self._runs.first_patience)):
+        if self._unchecked and self._is_news(damage := check_up(self.runs, self.runs.first_patience)):
             self._find_the_culprit(self._unchecked, damage)
         kills = [cell for cell in cells if cell.fault is Fault.KILL]
-        for cell in self._kill_together(kills) if self._runs.operation.own_ids else kills:
+        for cell in self._kill_together(kills) if self.runs.operation.own_ids else kills:
             self._try(cell)
 
     def replay(self, point_id: str, fault: Fault) -> None:
@@ -53,8 +53,8 @@ class Sweep:
     def _kill_together(self, cells: list[Cell]) -> list[Cell]:
         """Returns those that must be tried alone, because nothing else would tell which is to blame."""
         left = list(cells)
-        while len(left) > 1 and not self._runs.failed:
-            hit, breaches = try_kills(self._runs, left, self._points)
+        while len(left) > 1 and not self.runs.failed:
+            hit, breaches = try_kills(self.runs, left, self._points)
             if not hit or breaches.keys() & LIVENESS:
                 break
             if not breaches:
@@ -63,7 +63,7 @@ class Sweep:
         return [cell for cell in cells if cell not in self.results]
 
     def _try(self, cell: Cell) -> None:
-        runs = self._runs
+        runs = self.runs
         if cell.point in self.dropped:
             return
         if self._unchecked and not runs.bench.is_sound and SURVIVES not in runs.failed:
@@ -100,13 +100,13 @@ class Sweep:
             self._doubt(cell, lost)
 
     def _thoroughly(self, cell: Cell) -> Breaches | None:
-        runs = self._runs
+        runs = self.runs
         runs.reboot()
         self._unchecked = []
         return self._with_check_up(cell)
 
     def _with_check_up(self, cell: Cell) -> Breaches | None:
-        runs = self._runs
+        runs = self.runs
         breaches = try_fault(runs, cell, runs.patience)
         if breaches is None or breaches.keys() & LIVENESS:
             return breaches
@@ -114,25 +114,23 @@ class Sweep:
 
     def _find_the_culprit(self, suspects: Sequence[Cell], damage: Breaches) -> None:
         """A service was found broken, and not by the fault at hand. Try the earlier ones again, one by one."""
-        if not suspects or (not damage and self._runs.failed & LIVENESS):
+        if not suspects or (not damage and self.runs.failed & LIVENESS):
             return
-        self._runs.reboot()
+        self.runs.reboot()
         self._unchecked = []
         for cell in suspects:
             if (breaches := self._with_check_up(cell)) and breaches.keys() & LIVENESS:
                 self._keep(cell, breaches)
                 return
-        if SURVIVES in damage:  # a wait can be too short, but an exit is a fact
-            self._doubt(suspects[-1], {SURVIVES: damage[SURVIVES]})
 
     def _is_news(self, breaches: Breaches) -> bool:
         return any(
-            clause not in self._runs.failed and not (breach.in_passing and clause in self.findings)
+            clause not in self.runs.failed and not (breach.in_passing and clause in self.findings)
             for clause, breach in breaches.items()
         )
 
     def _keep(self, cell: Cell, breaches: Breaches | None) -> None:
-        runs = self._runs
+        runs = self.runs
         if breaches is None:
             clean = clean_run(runs, runs.patience)
             if clean.trouble or cell.point in clean.points:

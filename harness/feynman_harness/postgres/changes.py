@@ -59,8 +59,10 @@ with named as (
 """
 
 UNWATCHED = f"""{NAMES}
-select nspname, relname, name from named
-where relkind = 'r' and pg_has_role((select relowner from pg_class where oid = named.oid), 'usage')
+select nspname, relname, name,
+       pg_has_role((select relowner from pg_class where oid = named.oid), 'usage') as is_ours
+from named
+where relkind = 'r'
   and not exists (select from pg_trigger where tgrelid = named.oid and tgname = 'feynman_rows')
 """
 
@@ -101,6 +103,8 @@ class ChangeLog:
         self._db = db
         self._ignore = (*ALWAYS_IGNORED, *ignore)
         self._dead_rows = 0
+        self.out_of_reach: set[str] = set()
+        """Tables of another role, which cannot be given a trigger."""
         db.execute(INSTALL)
         self._watch(is_new=False)
 
@@ -128,6 +132,8 @@ class ChangeLog:
             for row in self._db.rows(UNWATCHED)
             if not any(fnmatchcase(row["name"], pattern) for pattern in self._ignore)
         ]
+        self.out_of_reach |= {row["name"] for row in tables if not row["is_ours"]}
+        tables = [row for row in tables if row["is_ours"]]
         # One transaction a table: holding several locks could deadlock with the running service.
         for row in tables:
             table = sql.Identifier(row["nspname"], row["relname"])

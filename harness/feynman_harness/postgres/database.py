@@ -60,7 +60,7 @@ class Database:
         return self._run(query, params).rowcount
 
     def rows(self, query: Query, params: Params = None) -> list[dict[str, Any]]:
-        return self._run(query, params).fetchall()
+        return self._ask(query, params).fetchall()
 
     def row(self, query: Query, params: Params = None) -> dict[str, Any]:
         """The only row. None, or several, fails the check."""
@@ -70,12 +70,12 @@ class Database:
 
     def value(self, query: Query, params: Params = None) -> Any:
         """The first column of the first row, or None when there is no row."""
-        row = self._run(query, params).fetchone()
+        row = self._ask(query, params).fetchone()
         return next(iter(row.values())) if row else None
 
     def exists(self, query: Query, params: Params = None) -> bool:
         """Whether there is a row, even one with no columns, as from `select from …`."""
-        return self._run(query, params).rowcount > 0
+        return self._ask(query, params).rowcount > 0
 
     def tables(self) -> list[sql.Identifier]:
         """Every real table in every schema, ready to be put into a query."""
@@ -100,6 +100,12 @@ class Database:
     def close(self) -> None:
         if self._connection is not None:
             self._connection.close()
+
+    def _ask(self, query: Query, params: Params) -> psycopg.Cursor[DictRow]:
+        cursor = self._run(query, params)
+        if cursor.nextset():
+            raise psycopg.ProgrammingError("it holds several statements. Join them with UNION ALL")
+        return cursor
 
     def _run(self, query: Query, params: Params) -> psycopg.Cursor[DictRow]:
         try:

@@ -13,6 +13,12 @@ select pid, backend_xid is not null
 from pg_stat_activity
 where datname = current_database() and backend_type = 'client backend' and pid <> pg_backend_pid()
 """
+# A session that has ended is still in the count.
+HAD_A_CLIENT = """
+select count(*) filter (where application_name <> 'feynman-harness') > 0
+    or count(*) < (select sessions from pg_stat_database where datname = current_database())
+from pg_stat_activity where datname = current_database() and backend_type = 'client backend'
+"""
 
 
 class Activity:
@@ -24,8 +30,12 @@ class Activity:
         self.find_processes()
 
     def find_processes(self) -> None:
-        groups = {_stat(f"/proc/{process.pid}")[2] for process in self._stack.running} - {b""}
+        members = [member for process in self._stack.running for member in process.family()]
+        groups = {_stat(f"/proc/{member.pid}")[2] for member in members} - {b""}
         self._pids = [p.name for p in Path("/proc").glob("[0-9]*") if _stat(str(p))[2] in groups]
+
+    def has_connected(self) -> bool:
+        return bool(self._stack.db.value(HAD_A_CLIENT))
 
     def is_busy(self) -> bool:
         # The service before and after its database, so that work in passing between them is seen.

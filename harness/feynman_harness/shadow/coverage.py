@@ -10,6 +10,8 @@ MOST_ROUTES = 1000
 
 class Coverage:
     def __init__(self) -> None:
+        self.saw_no_database = False
+        self.unwatched: set[str] = set()
         self._statuses: Counter[int | str] = Counter()
         self._succeeded: dict[str, bool] = {}
         self._locked_out = self._strayed = 0
@@ -45,6 +47,8 @@ class Coverage:
                 f"{self._strayed} of {total} requests that succeeded when they were recorded now fail on the "
                 f"old variant (it answered {answers}). Seed the data that they need."
             )
+        if self.saw_no_database:
+            return "The service never connected to {database_url}, so its writes were not compared."
         return None
 
     def blind_spots(self) -> list[str]:
@@ -52,6 +56,9 @@ class Coverage:
         if failing := [route for route, succeeded in self._succeeded.items() if not succeeded]:
             more = f" and {len(failing) - NAMED} more" if len(failing) > NAMED else ""
             spots.append(f"Only errors were compared for {', '.join(failing[:NAMED])}{more}.")
+        if self.unwatched:
+            tables = ", ".join(sorted(self.unwatched))
+            spots.append(f"Not compared, since the harness's role does not own them: {tables}.")
         if self._locked_out:
             spots.append(f"The old variant turned away {self._locked_out} requests with 401, 403 or 429.")
         if self._strayed:

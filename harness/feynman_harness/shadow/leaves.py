@@ -124,11 +124,14 @@ class Leaves:
             # "pending" against "done" is a race in the service, and must not pass for a pair of ids.
             if not (_looks_random(old) or _looks_random(new) or (place, "id") in noise.places):
                 return "value"
-            noise.generated.put(old, "yes")
+            for value in (old,) if fits else (old, new):  # from a small set, two runs often draw the same
+                noise.generated.put(value, "yes")
             noise.note(place, "id" if fits else "random", abs(len(old) - len(new)))
+        elif not (is_generated or noise.generated.get(old)):
+            return "value"
         elif (place, "random") in noise.places:
             return None if self._same_form(old, new, place) and not PLACEHOLDER.fullmatch(new) else "format"
-        elif not (is_generated or noise.generated.get(old)) or PLACEHOLDER.fullmatch(new):
+        elif PLACEHOLDER.fullmatch(new):
             return "value"
         elif not fits:
             return "reference"

@@ -114,6 +114,8 @@ def _observe(lab: Lab, result: Result, observed: Spool[tuple[Observation, Observ
                 {"rows": rows, "model calls": len(old.model), "callbacks": len(old.callbacks)}
             )
             observed.append((old, new))
+        result.coverage.saw_no_database = not any(side.activity.has_connected() for side in sides)
+        result.coverage.unwatched = set().union(*(side.log.out_of_reach for side in sides))
         noise.slack += replay.slowest_case
         result.unanswered, result.quiet_seconds = players[0].unanswered, replay.settler.quiet
         result.was_hasty = replay.settler.was_hasty

@@ -42,7 +42,7 @@ class Side:
         self.longest_pause = 0.0
         """In this case, the longest quiet that an effect then ended: a timer, or a poll."""
         self.until = [query for query in until if self._can_ask(query)]
-        self._activity = Activity(stack)
+        self.activity = Activity(stack)
         self._changes: list[Change] = []
         self._calls: list[Call] = []
         self._deliveries: list[Delivery] = []
@@ -63,7 +63,7 @@ class Side:
         self.stack.check_alive()
         # In this order: if it was idle, then all that it had done by then is collected below.
         is_calling = self._has_open_call()
-        is_idle = not is_calling and (self._is_restless or not self._activity.is_busy())
+        is_idle = not is_calling and (self._is_restless or not self.activity.is_busy())
         now = time.monotonic()
         stride = min(now - self._looked_at, LONGEST_STRIDE) if is_idle and self._was_idle else 0
         self.idle += stride
@@ -87,7 +87,7 @@ class Side:
 
     def look_wider(self) -> bool:
         """Take in processes and tables that are new. True if there were such tables."""
-        self._activity.find_processes()
+        self.activity.find_processes()
         return self.log.watch_new_tables()
 
     def finish(self, seen: Observation) -> Observation:

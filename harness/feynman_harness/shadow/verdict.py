@@ -187,7 +187,7 @@ def _blind_spots(result: Result) -> list[str]:
         spots.append(f"{result.unanswered} model calls had no scripted reply, and were answered with {{}}.")
     if result.plan.ignore:
         spots.append(f"Not compared, by request: {', '.join(result.plan.ignore)}.")
-    if varying := [place for place, sort in result.noise.places if sort in ("number", "order", "heartbeat")]:
+    if varying := [place for place, sort in result.noise.places if sort not in ("id", "time")]:
         named = one_line(result.redactor.plain(", ".join(sorted(varying))), 300)
         spots.append(f"These vary between two old runs, so a change in them may be hidden: {named}.")
     if result.quiet_seconds:

@@ -106,6 +106,8 @@ class Lab:
                 self.failure_logs.append(stack.describe())
                 stack.blame_death_for(error)
                 raise
+            if not stack.death_is_known:  # "no callback is sent" holds all too well for a dead worker
+                stack.check_alive()
 
     def shared(self, variant: str | None = None) -> Stack:
         """A running service that checks share. They must keep to ids of their own and leave it running."""
@@ -128,9 +130,10 @@ class Lab:
         return "\n".join(self.failure_logs or [stack.describe() for stack in reversed(self.stacks)])
 
     def close(self) -> None:
-        while self._shared:
-            _, (_, teardown) = self._shared.popitem()
-            teardown.close()
+        with ExitStack() as all_of_them:
+            while self._shared:
+                _, (_, teardown) = self._shared.popitem()
+                all_of_them.push(teardown)
 
     def _surround(self, service: Service, db: Database, teardown: ExitStack, wire: bool = False) -> Stack:
         folder = teardown.enter_context(tempfile.TemporaryDirectory(prefix="feynman-", dir=self._scratch))

@@ -121,6 +121,11 @@ def load_pack(folder: Path) -> Pack:
     clauses = [clause for file in files for clause in documents.load(list[Clause], file)]
     if not clauses and folder != BUILTIN_FOLDER:
         raise UsageError(f"The pack in {folder} has no clauses. List them in clauses/*.yaml.")
+    ids = [clause.id for clause in clauses]
+    for rule in manifest.rules:
+        if rule.id not in ids:
+            problem = f"the rule '{rule.id}' is no clause of this pack, so it would never be judged"
+            raise UsageError(f"{folder / 'pack.yaml'}: {problem}. {suggest(rule.id, ids)}")
     return Pack(folder.resolve(), manifest, clauses)
 
 

@@ -22,6 +22,7 @@ from feynman_harness.postgres.database import Database
 from feynman_harness.process import Process
 from feynman_harness.target import placeholders
 from feynman_harness.target.redis import private_redis
+from feynman_harness.target.service_process import ServiceProcess
 from feynman_harness.target.spec import Request, Service, Target
 from feynman_harness.waiting import wait_for
 
@@ -38,12 +39,6 @@ LIKELY_MISTAKES = {
     126: "The command is not executable.",
     127: "The command was not found. Commands run in the target file's folder, with the caller's PATH.",
 }
-
-
-class ServiceProcess(Process):
-    command: str
-    port: int
-    env: Mapping[str, str]
 
 
 class Stack:
@@ -66,6 +61,8 @@ class Stack:
         self.processes: list[ServiceProcess] = []
         """Every process so far, ended ones too, whose logs are still evidence."""
         self.token_source: Callable[[str], str] | None = None
+        self.death_is_known = False
+        """Whether a process's death has been reported, or is somebody's to report."""
         self._wire = wire
         self._folder = folder
         self._teardown = teardown
@@ -151,6 +148,7 @@ class Stack:
             nonlocal last_answer
             for process in self.processes:
                 if process.died:
+                    self.death_is_known = True
                     raise StartError(_post_mortem(process))
             if not is_listening(port):
                 return False
@@ -183,6 +181,7 @@ class Stack:
     def check_alive(self) -> None:
         for process in self.processes:
             if process.died:
+                self.death_is_known = True
                 raise ServiceDied(process.describe())
 
     def blame_death_for(self, error: BaseException) -> None:

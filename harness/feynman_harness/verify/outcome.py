@@ -10,7 +10,7 @@ from feynman_harness.signoff.evidence import Evidence, ItemResult
 from feynman_harness.signoff.text import printable, shorten
 
 # A replay needs these exactly as they are, and they hold only what the harness or a pack wrote.
-UNMASKED = frozenset({"id", "clause", "item", "finding", "status", "kind", "focus"})
+UNMASKED = frozenset({"id", "clause", "item", "finding", "status", "kind", "focus", "outcome", "change"})
 LONGEST_TEXT = 20_000
 
 
@@ -50,7 +50,7 @@ def complete(evidence: Evidence, clauses: list[str], seconds: float, secrets: Se
             evidence.passed(clause, "\n".join(result.notes))
     for check in result.checks:
         check.seconds = round(seconds / len(result.checks), 3)
-    return ItemResult.model_validate(_tidy(secrets.mask_within(result.model_dump(), UNMASKED)))
+    return ItemResult.model_validate(_tidy(result.model_dump(), secrets))
 
 
 def _own(clauses: list[str]) -> list[str]:
@@ -61,11 +61,12 @@ def _own(clauses: list[str]) -> list[str]:
     return [clause for clause in clauses if clause not in BUILT_IN] or clauses
 
 
-def _tidy(value: object) -> object:
+def _tidy(value: object, secrets: Secrets) -> object:
+    """The keys are the result model's own, and stay even if a password happens to be `example`."""
     if isinstance(value, str):
-        return printable(shorten(value, LONGEST_TEXT))
-    if isinstance(value, list):
-        return [_tidy(item) for item in value]
+        return printable(shorten(secrets.mask(value), LONGEST_TEXT))
+    if isinstance(value, list | tuple):
+        return [_tidy(item, secrets) for item in value]
     if isinstance(value, dict):
-        return {printable(key): item if key == "focus" else _tidy(item) for key, item in value.items()}
+        return {key: item if key in UNMASKED else _tidy(item, secrets) for key, item in value.items()}
     return value

@@ -65,10 +65,14 @@ def _judge_clauses(
                 clause=id, name=planned.item, status="inconclusive", detail=LOST, repeat=planned.repeat
             )
             checks[id].append(lost)
-    owed = _owed(selection, target, packs)
+    known, owed = catalogue(target, packs), _owed(selection, target, packs)
+    for pattern in selection.clauses:  # what was asked for by name is not left out in silence
+        named = {id for id in known if verdict.matches_any(id, [pattern])}
+        if not any(checks[id] for id in named):
+            owed |= named
     return [
         verdict.judge_clause(clause, checks[id], required=is_required(clause, target))
-        for id, clause in catalogue(target, packs).items()
+        for id, clause in known.items()
         if checks[id] or id in owed
     ]
 

@@ -23,6 +23,12 @@ PYTEST_OPTIONS = (
     "-c pytest.ini --noconftest --import-mode=importlib --strict-markers -q --tb=short"
     " -p no:cacheprovider -p feynman_harness.plugin -p xdist.plugin -p pytest_repeat"
 )
+# pytest only warns of an assertion that fails in a thread, and of a check that ends with `return a == b`.
+PYTEST_INI = """[pytest]
+filterwarnings =
+    error::pytest.PytestUnhandledThreadExceptionWarning
+    error::pytest.PytestReturnNotNoneWarning
+"""
 # Everything passed, something failed, nothing was selected.
 ORDINARY_EXITS = (0, 1, 5)
 
@@ -68,7 +74,7 @@ def run_suites(
 
 def _start_pytest(handover: Handover, packs: Sequence[Pack], workers: int, count: int) -> Process:
     scratch = handover.scratch
-    (scratch / "pytest.ini").write_text("[pytest]\n")
+    (scratch / "pytest.ini").write_text(PYTEST_INI)
     (scratch / "run.json").write_text(handover.model_dump_json(), encoding="utf-8")
     for pack in packs:
         for suite in pack.suites:

@@ -5,15 +5,18 @@ import pytest
 from feynman_harness.errors import UsageError, suggest
 from feynman_harness.signoff.verdict import matches_any
 from feynman_harness.verify.catalogue import is_required
+from feynman_harness.verify.packages import BUILTIN_PACKAGE
 from feynman_harness.verify.session import Session, clauses_of, key_of
 
 SLOW_FIXTURES = ("sweep", "race", "shadow")
 
 
 def is_selected(item: pytest.Item, session: Session) -> bool:
+    if _has_nothing_to_drive(item):
+        return False
     marked = clauses_of(item)
     if not marked:
-        if session.handover and not _has_no_rows(item):
+        if session.handover:
             raise UsageError(f"{key_of(item)} checks no clause, so its result would be lost. Add @clause(…).")
         return not session.handover
     for clause in marked:
@@ -25,7 +28,6 @@ def is_selected(item: pytest.Item, session: Session) -> bool:
     selection = session.job.selection
     return (
         any(matches_any(clause, selection.clauses or ["*"]) for clause in required)
-        and not _has_no_rows(item)
         and selection.fixture in (None, *_fixtures(item))
         and selection.item in (None, key_of(item))
     )
@@ -41,6 +43,11 @@ def _fixtures(item: pytest.Item) -> list[str]:
     return getattr(item, "fixturenames", [])
 
 
-def _has_no_rows(item: pytest.Item) -> bool:
-    """pytest stands one skipped item in for an empty list of parameters, as for a target with no operations."""
-    return any("empty parameter set" in mark.kwargs.get("reason", "") for mark in item.iter_markers("skip"))
+def _has_nothing_to_drive(item: pytest.Item) -> bool:
+    """pytest stands one skipped item in for an empty list of parameters, as for a target with no operations.
+
+    In any pack but the built-in one that item stays, and its clause is not checked.
+    """
+    is_built_in = isinstance(item, pytest.Function) and item.function.__module__.startswith(BUILTIN_PACKAGE)
+    reasons = [mark.kwargs.get("reason", "") for mark in item.iter_markers("skip")]
+    return is_built_in and any("empty parameter set" in reason for reason in reasons)

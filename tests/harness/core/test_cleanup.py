@@ -67,6 +67,14 @@ def test_after_a_failed_start(notes, scratch):
     assert list(scratch.iterdir()) == []
 
 
+def test_after_a_service_that_leaves_its_process_group(notes, edit, scratch):
+    edit("feynman.toml", "{python} service.py", "timeout 600 {python} service.py")
+    with start(notes, scratch, "verify", "--workers", "1") as run:
+        assert run.wait() == 0
+
+    wait_for(lambda: not survivors(scratch), "every process to end")
+
+
 def test_up_prints_a_curl_line_that_works_and_cleans_up(notes, scratch):
     with start(notes, scratch, "up") as run:
         try:

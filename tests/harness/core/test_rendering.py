@@ -99,6 +99,11 @@ def test_another_file_is_refused_by_name(tmp_path, text, cause):
         '{"accessToken": "s3cret"}',
         "{'api_key': 's3cret'}",
         '"{\\"password\\":\\"s3cret\\"}"',
+        "{ password: 's3cret', user: 'u' }",
+        "{ authorization: 'Basic s3cret' }",
+        "Settings(api_key='s3cret')",
+        "map[Accept:[*/*] Cookie:[sid=s3cret]]",
+        '{"token":"s3cret',
         "GET /x?access_token=s3cret&page=2",
     ],
 )

@@ -81,11 +81,14 @@ def test_whatever_proves_nothing_is_never_a_pass(run, edit):
         "X-XFAIL": ("pytest.xfail('known')", "inconclusive"),
         "X-COLUMN": ("stack.db.rows('select author from note')", "not_checked"),
         "X-RECORDED": ("evidence.inconclusive('X-RECORDED', 'the fault never fired')", "inconclusive"),
+        "X-THREAD": ("t = threading.Thread(target=lambda: 1 / 0); t.start(); t.join()", "inconclusive"),
+        "X-RETURNED": ("return 1 == 2", "inconclusive"),
+        "X-TWO-QUERIES": ("assert not stack.db.rows('select where false; select 1')", "inconclusive"),
         "X-KILLED": ("os._exit(0)", "inconclusive"),
         "X-AFTERWARDS": ("pass", "inconclusive"),
     }
     edit("pack/pack.yaml", "[id, text]", "[id, text, author]")
-    edit(SUITE, None, "\nimport os, pytest\n")
+    edit(SUITE, None, "\nimport os, pytest, threading\n")
     for id in [*bodies, "X-UNTESTED"]:
         edit(
             "pack/clauses/notes.yaml", None, f"- {{id: {id}, source: s, level: frozen, says: s, advice: a}}\n"
@@ -99,6 +102,53 @@ def test_whatever_proves_nothing_is_never_a_pass(run, edit):
     assert done.statuses == {id: status for id, (_, status) in bodies.items()} | {"X-UNTESTED": "not_checked"}
     assert "has no column 'author'" in done.output
     assert not ElementTree.parse(done.out / "junit.xml").findall(".//skipped")
+
+
+def test_a_check_with_no_parameters_is_not_lost_beside_one_that_passes(run, edit):
+    edit(
+        SUITE,
+        None,
+        "import pytest\n@clause('N-1')\n@pytest.mark.parametrize('x', [])\ndef test_none(x): pass",
+    )
+
+    done = run("verify", *SERIAL)
+
+    assert (done.status, done.statuses["N-1"]) == (3, "not_checked"), done.output
+
+
+def test_a_clause_that_is_asked_for_is_accounted_for(run):
+    done = run("verify", "--clause", "N-1", "--clause", "FAULT-EXIT", *SERIAL)
+
+    assert (done.status, done.statuses) == (3, {"N-1": "passed", "FAULT-EXIT": "not_checked"}), done.output
+
+
+def test_a_rule_with_a_mistyped_id_stops_the_run(run, edit):
+    edit("pack/pack.yaml", None, "rules:\n  - {id: N-11, says: s, never: select 1}\n")
+
+    done = run("verify", *SERIAL)
+
+    assert (done.status, "the rule 'N-11' is no clause" in done.output) == (2, True), done.output
+
+
+def test_a_death_fails_a_check_that_launched_the_service_and_saw_nothing(run, edit):
+    check = """
+@clause("N-1")
+def test_nothing_is_written(lab):
+    with lab.launch() as stack:
+        stack.spawn("exit 7").wait()
+        assert not stack.db.exists("select from note")
+"""
+    edit(SUITE, None, check)
+
+    done = run("verify", *SERIAL)
+
+    assert (done.statuses["N-1"], "exited with status 7" in done.output) == ("failed", True), done.output
+
+
+def test_a_password_that_is_a_word_of_the_report_breaks_nothing(run):
+    done = run("verify", "--variant", "lenient", *SERIAL, POSTGRES_PASSWORD="summary")
+
+    assert (done.status, done.statuses["N-2"]) == (1, "failed"), done.output
 
 
 def test_a_run_that_checks_nothing_is_inconclusive(run, edit):
@@ -115,6 +165,7 @@ def test_a_run_that_checks_nothing_is_inconclusive(run, edit):
         ("def test_unmarked(): pass", "checks no clause"),
         ("@clause('N-11')\ndef test_typo(): pass", "unknown clause 'N-11'. Did you mean 'N-1'?"),
         ("import no_such_module", "No module named 'no_such_module'"),
+        ("import pytest\npytest.importorskip('no_such_module')", "skips itself"),
     ],
 )
 def test_a_mistake_in_a_suite_stops_the_run(run, edit, addition, message):

@@ -80,6 +80,14 @@ def test_built_in_clauses_need_no_rule(shop, target, flaw, clauses, telling):
 
 
 @pytest.mark.slow
+def test_a_breach_that_never_repeats_is_no_pass(shop):
+    run = shop.run("sweep", "orders", "exits-once")
+
+    assert (run.status, run.statuses["FAULT-EXIT"]) == (3, "inconclusive"), run.output
+    assert "exited with status 7" in run.output
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(("target", "flaw"), [("orders", "cache"), ("shipping", ""), ("cancelling", "")])
 def test_no_false_alarm_from_a_cache_a_worker_or_given_requests(shop, target, flaw):
     run = shop.run("verify", target, flaw)
@@ -105,6 +113,7 @@ def test_background_work_is_swept_with_no_until_and_a_heartbeat_is_named(shop):
         ('path = "/orders"', 'path = "/order"', 3, "the request was answered 404"),
         ('method = "POST"', 'method = "GET"', 3, "no write passed through the proxy"),
         ("from orders o where", "from order o where", 2, "rule LINES cannot run"),
+        ('"select id from orders o', '"select where false; select id from orders o', 2, "several statements"),
         (
             'name = "place"',
             'name = "place"\nuntil = "select from nowhere"',

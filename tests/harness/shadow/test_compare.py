@@ -295,3 +295,15 @@ def test_with_no_noise_only_equal_json_is_the_same(value, data):
     found = differences(answers(value), answers(value), answers(other))
 
     assert bool(found) == (canonical(value) != canonical(other))
+
+
+@pytest.mark.parametrize(
+    ("outcome", "found"), [("accepted", set()), ("rejected", {("response.body.x", "value")})]
+)
+def test_a_random_word_hides_no_other_word_of_its_text(outcome, found):
+    def side(outcome, *hosts):
+        return answers(*({"x": f"host {host} payment {outcome}"} for host in hosts))
+
+    old, control = side("accepted", "w1", "w1", "w3"), side("accepted", "w2", "w3", "w3")
+
+    assert differences(old, control, side(outcome, "w3", "w2", "w1")) == found

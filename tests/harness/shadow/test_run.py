@@ -52,6 +52,18 @@ def test_the_same_behaviour_passes_beside_timers_and_a_heartbeat(compare):
     assert any("db.workers:update(beats, seen_at)" in spot for spot in result.blind_spots)
 
 
+def test_a_service_that_uses_another_database_is_no_pass(compare, shop, postgres):
+    target = shop / "feynman.toml"
+    with postgres.database() as elsewhere:
+        elsewhere.execute((shop / "schema.sql").read_text())
+        target.write_text(target.read_text().replace("{database_url}", elsewhere.url))
+        write_traffic(shop, {"method": "GET", "path": "/health"})
+
+        [check] = compare(CHANGE="").checks
+
+    assert (check.status, "never connected" in check.detail) == ("inconclusive", True)
+
+
 def test_a_heartbeat_hides_no_other_row_of_its_table(compare, shop):
     write_traffic(shop, order(path="/orders?jwt=production&page=2"))
 

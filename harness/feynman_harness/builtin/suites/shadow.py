@@ -3,7 +3,7 @@
 import pytest
 
 from feynman_harness.shadow.fixture import ShadowRunner
-from feynman_harness.shadow.plan import Asked, asked_for
+from feynman_harness.shadow.plan import Asked, asked_for, make_plan
 from feynman_harness.verify.matrix import clause
 from feynman_harness.verify.session import session_of
 
@@ -14,7 +14,12 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     asked = asked_for(session.target, session.packs, session.job.arguments, is_command=is_command)
     if asked and session.job.selection.replayed_clause:
         asked = asked._replace(record_from=None)  # a replay must not ask the provider again
-    metafunc.parametrize("asked", [pytest.param(asked, id="traffic")] if asked else [])
+    if not asked:
+        metafunc.parametrize("asked", [])
+        return
+    plan = make_plan(session.target, session.packs, asked.old, asked.new, asked.traffic)
+    marks = [clause("SHADOW-EXPECTED")] if plan.required else []
+    metafunc.parametrize("asked", [pytest.param(asked, id="traffic", marks=marks)])
 
 
 @clause("SHADOW-SAME")

@@ -7,6 +7,7 @@ import threading
 import time
 from contextlib import contextmanager, nullcontext, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import psycopg
 
@@ -94,7 +95,8 @@ class Api(BaseHTTPRequestHandler):
             with pooled() as db:
                 self.answer(handlers[self.path](db, **body) if self.path in handlers else 404)
         except psycopg.Error as error:
-            if FLAW == "exits":
+            if FLAW == "exits" or (FLAW == "exits-once" and not Path("exited").exists()):
+                Path("exited").touch()
                 print(f"fatal: {error}", flush=True)
                 os._exit(7)
             self.answer(500)
