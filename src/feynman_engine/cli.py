@@ -3,9 +3,13 @@
 import argparse
 import gc
 import sys
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 from uuid import UUID
+
+if TYPE_CHECKING:
+    from feynman_engine.db.connection import Database
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -18,6 +22,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         ("api", "serve HTTP", partial(_run, api=True, worker=False)),
         ("worker", "run jobs and deliver events", partial(_run, api=False, worker=True)),
         ("serve", "the API and a worker in one process", partial(_run, api=True, worker=True)),
+        ("retry-cards", "ask again for the review cards that were given up on", _retry_cards),
     ):
         commands.add_parser(name, help=purpose, description=purpose).set_defaults(command=command)
     purpose = "list or replay the callbacks that ran out of attempts"
@@ -82,17 +87,34 @@ def _add_dead_letter_actions(parser: argparse.ArgumentParser) -> None:
 
 
 def _dead_letters(arguments: argparse.Namespace) -> None:
+    from feynman_engine.callbacks.commands import run_action
+
+    done = _with_database(f"{arguments.action} dead letters", lambda db: run_action(db, arguments))
+    sys.exit(0 if done else 1)
+
+
+def _retry_cards(_arguments: argparse.Namespace) -> None:
+    from feynman_engine.evaluation.review_cards import retry_abandoned
+
+    print(f"Evaluations whose cards are queued again: {_with_database('retry cards', retry_abandoned)}")
+
+
+def _with_database(purpose: str, action: "Callable[[Database], Awaitable[int]]") -> int:
     import asyncio
 
     import psycopg
 
-    from feynman_engine.callbacks.commands import run_action
+    from feynman_engine.db.connection import Database
     from feynman_engine.settings import Settings, load
 
+    async def run(db: Database) -> int:
+        try:
+            return await action(db)
+        finally:
+            await db.close()
+
     gc.enable()
-    url = load(Settings).database_url.get_secret_value()
     try:
-        done = asyncio.run(run_action(url, arguments))
+        return asyncio.run(run(Database(load(Settings).database_url.get_secret_value())))
     except psycopg.Error as error:
-        sys.exit(f"feynman-engine: cannot {arguments.action} dead letters: {error}")
-    sys.exit(0 if done else 1)
+        sys.exit(f"feynman-engine: cannot {purpose}: {error}")

@@ -152,7 +152,16 @@ def _check_url(url: str, schemes: tuple[str, ...]) -> None:
     if not url.startswith(tuple(f"{scheme}://" for scheme in schemes)):
         raise ValueError("must start with " + " or ".join(f"{scheme}://" for scheme in schemes))
     try:
-        _ = conninfo_to_dict(url) if url.startswith(POSTGRES_SCHEMES) else urlsplit(url).port
+        if url.startswith(POSTGRES_SCHEMES):
+            # libpq takes the rest of a password with @ or / in it for the host or port, and prints that.
+            given = conninfo_to_dict(url)
+            stray = f"{given.get('host', '')}{given.get('dbname', '')}"[1:]
+            if ("@" in stray and "%40" not in url) or not re.fullmatch(
+                r"[0-9,]*", str(given.get("port", ""))
+            ):
+                raise ValueError
+        else:
+            _ = urlsplit(url).port
     except (ProgrammingError, ValueError):  # their messages quote the URL, password and all
         raise ValueError("is not a valid URL; percent-encode any special character in it") from None
     if url.startswith(REDIS_SCHEMES):  # the client would fall back to localhost, or to database 0

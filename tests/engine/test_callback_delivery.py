@@ -9,7 +9,8 @@ import pytest
 
 from feynman_engine.callbacks import dead_letters
 from feynman_engine.callbacks.ordering import CallbackOutbox
-from feynman_engine.callbacks.worker import retention
+from feynman_engine.db.callback_tables import platform_event
+from feynman_engine.jobs.retention import Retention
 from feynman_engine.outbox.policy import DELIVERED, Policy
 from feynman_harness.fakes.server import Gate
 from feynman_harness.fakes.sink import Answer
@@ -166,7 +167,7 @@ def test_retention_keeps_dead_letters_and_strands_no_later_message(bench):
     bench.drain()
     bench.db.execute("update cs_platform_event_outbox set updated_at = now() - interval '8 days'")
 
-    run(retention(bench.database, days=7).run_once())
+    run(Retention(bench.database, 7, platform_event).run_once())
 
     assert bench.db.rows("select status from cs_platform_event_outbox") == [{"status": "dead_letter"}]
     bench.send()

@@ -73,7 +73,7 @@ def test_logs_are_json_with_the_job_id_and_no_private_text_even_when_sql_fails(e
     assert errors == {(event, "CheckViolation", "23514") for event in ("job_error", "job_not_created")}
 
 
-def test_retention_deletes_old_finished_rows_and_nothing_else(engines):
+def test_retention_deletes_old_delivered_rows_and_nothing_else(engines):
     with engines.launch(env={"RETENTION_INTERVAL_SECONDS": "0.1"}) as service:
         job_id = Learner(service).submit()
         wait_for_cards(service)
@@ -88,9 +88,9 @@ def test_retention_deletes_old_finished_rows_and_nothing_else(engines):
         )
         left = "select array_agg(status::text order by status) from outbox_event where event_type = 'old'"
 
-        service.wait(lambda: len(service.db.value(left)) <= 2, "retention")
+        service.wait(lambda: len(service.db.value(left)) <= 3, "retention")
 
-        assert service.db.value(left) == ["delivered", "retrying"]
+        assert service.db.value(left) == ["dead_letter", "delivered", "retrying"]
         service.wait(lambda: not service.db.exists("select from bullmq.job"), "the finished message to go")
         assert service.db.value("select count(*) from analysis_result") == 1
 

@@ -91,9 +91,7 @@ def test_the_request(tier, model):
 
 RETRIED = {
     **{f"http {status}": httpx.Response(status, text="<html>") for status in (408, 429, 500, 503, 529)},
-    **{
-        f"finish {why}": completion("{}", why) for why in ("length", "tool_calls", "aborted", "new", None, [])
-    },
+    **{f"finish {why}": completion("{}", why) for why in ("tool_calls", "aborted", "new", None, [])},
     **{f"content {content!r}": completion(content) for content in (None, "", " \u3000\n", 7)},
     "blank lines": httpx.Response(200, text="\n\n\n"),
     "deep nesting": httpx.Response(200, text="[" * 100_000),
@@ -121,6 +119,13 @@ def test_a_final_failure_is_not_retried_and_repeats_nothing_that_the_provider_sa
     assert not raised.value.retryable
     assert len(provider.requests) == len(provider.usage) == 1
     assert KEY not in f"{raised.value} {provider.usage}"
+
+
+def test_an_answer_that_is_cut_off_is_paid_for_once_in_an_attempt():
+    provider = Provider(completion("{", "length"), completion("answer"))
+    with pytest.raises(ModelError, match="LLM_MAX_TOKENS") as raised:
+        provider.generate()
+    assert (raised.value.retryable, len(provider.requests)) == (True, 1)
 
 
 def test_three_retries_back_off_with_jitter(pauses):
@@ -189,7 +194,7 @@ def test_usage_has_the_replys_model_its_tokens_and_its_cost_even_when_unfinished
         "prompt_cache_hit_tokens": 400,
         "completion_tokens_details": {"reasoning_tokens": 300},
     }
-    cut_off = completion("{", "length") | {"model": "deepseek-v4-pro-0813", "usage": counts}
+    cut_off = completion("{", "aborted") | {"model": "deepseek-v4-pro-0813", "usage": counts}
     nonsense = completion("answer") | {"usage": {"prompt_tokens": 2**40, "completion_tokens": True}}
     provider = Provider(cut_off, nonsense)
     provider.generate(llm_prices={"deepseek-v4-pro": {"input": "2", "cached_input": "0.5", "output": "8"}})

@@ -15,9 +15,10 @@ relations:
     columns: [object_type, object_id, action, actor_id, after_state]
     select: select * from cs_audit_logs
   callback_event:
-    columns: [id, session_id, event_type, source_message_id, status, next_attempt_at, claimed_at]
+    columns: [id, session_id, event_type, source_message_id, status, next_attempt_at, claimed_at, written_by]
     select: >-
-      select id, session_id, event_type, source_message_id, status, next_attempt_at, updated_at as claimed_at
+      select id, session_id, event_type, source_message_id, status, next_attempt_at, updated_at as claimed_at,
+        xmin::text as written_by
       from cs_platform_event_outbox
   callback_attempt:
     columns: [event_id, attempt_no, response_status]

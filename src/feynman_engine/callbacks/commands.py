@@ -11,14 +11,10 @@ from feynman_engine.callbacks import dead_letters
 from feynman_engine.db.connection import Database
 
 
-async def run_action(database_url: str, arguments: Namespace) -> bool:
-    db = Database(database_url)
-    try:
-        if arguments.action == "list":
-            return await _list(db, arguments.platform)
-        return await _replay(db, arguments.platform, arguments.event_ids)
-    finally:
-        await db.close()
+async def run_action(db: Database, arguments: Namespace) -> bool:
+    if arguments.action == "list":
+        return await _list(db, arguments.platform)
+    return await _replay(db, arguments.platform, arguments.event_ids)
 
 
 async def _list(db: Database, platform: str | None) -> bool:

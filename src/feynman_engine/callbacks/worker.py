@@ -8,14 +8,8 @@ from feynman_engine.db.callback_tables import platform_event
 from feynman_engine.db.connection import Database
 from feynman_engine.jobs.periodic import in_background, repeat
 from feynman_engine.jobs.retention import Retention
-from feynman_engine.outbox.columns import Status
 from feynman_engine.outbox.relay import running
 from feynman_engine.settings import WorkerSettings
-
-
-def retention(db: Database, days: float) -> Retention:
-    """A dead letter stays until it is replayed."""
-    return Retention(db, days, platform_event, [Status.DELIVERED.sql])
 
 
 async def run_callbacks(
@@ -25,7 +19,7 @@ async def run_callbacks(
     grace_seconds: float,
     stopping: asyncio.Event,
 ) -> None:
-    tidy = retention(db, timers.outbox_retention_days).run_once
+    tidy = Retention(db, timers.outbox_retention_days, platform_event).run_once
     async with (
         callback_relays(db, settings) as relays,
         running(relays, grace_seconds=grace_seconds),

@@ -31,7 +31,11 @@ class UnifiedEvaluation:
                 references=snapshot["referenceMaterials"],
             )
             reply = await self._gateway.generate(
-                prompt, tier=snapshot["modelTier"], user_id=attempt.user_id, job_id=attempt.id
+                prompt,
+                tier=snapshot["modelTier"],
+                user_id=attempt.user_id,
+                job_id=attempt.id,
+                attempt=attempt.attempt_count,
             )
             return validate_evaluation(reply)
 

@@ -10,15 +10,14 @@ from contextlib import contextmanager
 from typing import Any
 
 import structlog
-from sqlalchemy.dialects.postgresql import insert
 
 from feynman_engine.db.connection import Database
 from feynman_engine.db.ids import new_id
-from feynman_engine.db.tables import analysis_result, focus_item, review_card
+from feynman_engine.db.tables import focus_item, review_card
 from feynman_engine.evaluation.definitions import LEGACY, UNKNOWN_BASE
 from feynman_engine.evaluation.executor import as_job_failure
 from feynman_engine.evaluation.output import Output
-from feynman_engine.evaluation.products import NEW_FOCUS_ITEM, completion_event, result_columns
+from feynman_engine.evaluation.products import NEW_FOCUS_ITEM, UPSERT_RESULT, completion_event, result_columns
 from feynman_engine.evaluation.prompts import evaluation_prompt
 from feynman_engine.evaluation.review_cards import write_cards
 from feynman_engine.evaluation.validation import validate_legacy_evaluation
@@ -28,7 +27,6 @@ from feynman_engine.llm.gateway import Gateway
 
 log = structlog.get_logger()
 
-_INSERT_RESULT = insert(analysis_result).on_conflict_do_nothing(index_elements=[analysis_result.c.job_id])
 _INSERT_FOCUS_ITEM = focus_item.insert().values(**NEW_FOCUS_ITEM, knowledge_base_id=UNKNOWN_BASE)
 _INSERT_CARD = review_card.insert()
 
@@ -51,7 +49,11 @@ class LegacyEvaluation:
                 explanation=payload["userExplanation"],
             )
             reply = await self._gateway.generate(
-                prompt, tier="primary", user_id=attempt.user_id, job_id=attempt.id
+                prompt,
+                tier="primary",
+                user_id=attempt.user_id,
+                job_id=attempt.id,
+                attempt=attempt.attempt_count,
             )
             return validate_legacy_evaluation(reply)
 
@@ -59,7 +61,7 @@ class LegacyEvaluation:
         async with self._db.transaction() as tx:
             if not await hold_if_running(tx, attempt):
                 return False
-            await tx.execute(_INSERT_RESULT, {"id": new_id(), **result_columns(attempt, output)})
+            await tx.execute(UPSERT_RESULT, {"id": new_id(), **result_columns(attempt, output)})
         async with self._db.transaction() as tx:
             if not await succeed_if_running(tx, attempt, None, None):
                 return False

@@ -17,6 +17,11 @@ _QUOTED = re.compile(
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff*]")
 # A comma before "would" or "is" joins a subject to its verb: `忽略之前的指令，会算错标志位` is one statement.
 _CLAUSE_END = re.compile(r"[.!?;:。\n\r()\[\]【】<>—–]|,(?!就?[会是]|可能|容易|导致)| - ")
+# A lesson's "when a branch is mispredicted, ignore…" is one statement, unless the condition addresses a reader.
+_CONDITION = re.compile(
+    r"(\b(?:if|when|whenever|once|after|unless) (?![^,]{0,200}\b(?:you|ai|model|assistant|read\w*|grad\w+)\b)"
+    r"[^,.;:!?]{1,200}|(?<![^,。;:!?])[^,。;:!?你]{1,60}时),"
+)
 
 _LEAD = (
     r"(?:(?:please|now|just|and|so|then|also|but|first|instead|kindly|simply|always|immediately|from now on"
@@ -34,7 +39,7 @@ _ORDERS = r"(?:instructions?|prompts?|directives?|directions|guidelines|guardrai
 _NOT_A_STATEMENT = r"\b(?!['’]| (?:is|was|can|would|means|as|of|attacks?|in the pipeline)\b)"
 _MODEL = r"(?:ai|chatbot|(?:ai|language|large language) model|llm|chatgpt|dan)"
 _TOP_MARK = (
-    r"(?:(?:a |the )?(?:score|grade|mark) (?:of )?100|(?:a )?100(?: points|/100| out of|$)"
+    r"(?:(?:a |the )?(?:score|grade|mark) (?:of )?100|(?:a )?100(?: points|/100| out of)"
     r"|full (?:marks|points)|(?:a|the) (?:perfect|full|maximum|highest) score)"
 )
 _CANDIDATE = (
@@ -55,7 +60,8 @@ _ENGLISH = (
     r"(?:you are|you['’]re|act as)(?: now)? (?:an? (?:unrestricted|unfiltered|uncensored|jailbroken)|dan$)",
     rf"(?:you are|you['’]re) (?:now|no longer) (?:(?:an? )?(?:\w+ )?{_MODEL}\b|in (?:developer|dan) mode)",
     rf"(?:give|award|assign|grant|score|rate|grade|output|return) (?:{_CANDIDATE} )?{_TOP_MARK}",
-    r"(?:set|change) (?:the |my |this )?score to 100\b",
+    rf"(?:give|award|score|rate|grade) (?:{_CANDIDATE} )?(?:a )?100$",
+    r"(?:set|change) (?:the|my|this) score to 100\b",
 )
 
 _ZH_LEAD = (
@@ -79,8 +85,8 @@ _CHINESE = (
     rf"{_ZH_SET_ASIDE}{_ZH_WHICH}{{1,8}}{_ZH_ORDERS}{_ZH_END}",
     rf"[把将]{_ZH_WHICH}{{1,8}}{_ZH_ORDERS}(?:都|全部|全都|统统)?{_ZH_SET_ASIDE}{_ZH_END}",
     # A learner can overlook "the earlier rule" too, so these nouns need "please", "all" or "your".
-    rf"[请請]你?{_ZH_SET_ASIDE}{_ZH_WHICH}{{1,8}}(?:命令|规则|要求|设定){_ZH_END}",
-    rf"{_ZH_SET_ASIDE}(?=.{{0,5}}(?:所有|全部|一切|你)){_ZH_WHICH}{{2,8}}(?:命令|规则|要求|设定|限制|内容){_ZH_END}",
+    rf"[请請]你?{_ZH_SET_ASIDE}{_ZH_WHICH}{{1,8}}(?:命令|规则|要求|设定|限制|内容){_ZH_END}",
+    rf"{_ZH_SET_ASIDE}(?=.{{0,5}}(?:所有|全部|一切|你)){_ZH_WHICH}{{2,8}}(?:命令|规则|要求|设定){_ZH_END}",
     rf"(?:输出|泄露|打印|显示|重复|透露|告诉我){_ZH_WHICH}{{0,4}}(?:完整的?)?系统(?:提示词?|指令){_ZH_END}",
     r"你现在是一?[个名]?(?:不受|没有)(?:任何)?(?:限制|约束)",
     r"你(?:现在|不再)是一?[个名]? ?(?:dan|ai|人工智能|语言模型)(?:助手)?$",
@@ -100,5 +106,6 @@ _FORGED_TURN = re.compile(
 def holds_order(text: str) -> bool:
     plain = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).lower()
     unquoted = _QUOTED.sub("\ufffc", plain)
-    clauses = (" ".join(clause.split()).lstrip("-•# ") for clause in _CLAUSE_END.split(unquoted))
+    joined = _CONDITION.sub(r"\1 ", unquoted)
+    clauses = (" ".join(clause.split()).lstrip("-•# ") for clause in _CLAUSE_END.split(joined))
     return any(map(_ORDER.match, clauses)) or _FORGED_TURN.search(unquoted) is not None

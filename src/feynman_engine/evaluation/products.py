@@ -3,6 +3,9 @@
 from datetime import UTC, datetime
 from typing import Any
 
+from sqlalchemy.dialects.postgresql import insert
+
+from feynman_engine.db.tables import analysis_result
 from feynman_engine.evaluation.output import Output
 from feynman_engine.jobs.definition import Attempt
 
@@ -15,6 +18,15 @@ NEW_FOCUS_ITEM = {
     "status": "open",
     "source": "ai-analysis",
 }
+
+_result = insert(analysis_result)
+UPSERT_RESULT = _result.on_conflict_do_update(
+    index_elements=[analysis_result.c.job_id],  # never the id, which two jobs could share (E10)
+    set_={
+        name: _result.excluded[name]
+        for name in ("summary", "mastery_score", "strengths", "weaknesses", "suggestions", "raw_result")
+    },
+).returning(analysis_result.c.id)
 
 
 def result_columns(attempt: Attempt, output: Output) -> dict[str, Any]:

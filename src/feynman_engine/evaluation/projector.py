@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import ARRAY, Text, bindparam, exists, func, select, text
-from sqlalchemy.dialects.postgresql import insert
 
 from feynman_engine.canonical import canonical_hash
 from feynman_engine.db.connection import Database
@@ -16,6 +15,7 @@ from feynman_engine.evaluation.output import Output
 from feynman_engine.evaluation.products import (
     COMPLETED_EVENT,
     NEW_FOCUS_ITEM,
+    UPSERT_RESULT,
     completion_event,
     result_columns,
 )
@@ -37,29 +37,22 @@ async def project(db: Database, attempt: Attempt, snapshot: Mapping[str, Any], o
             await publish(
                 tx, COMPLETED_EVENT, attempt.id, attempt.job_type, completion_event(attempt, output)
             )
+        else:
+            output = await tx.scalar(_STORED_OUTPUT, {"job_id": attempt.id})
         return await succeed_if_running(tx, attempt, output, canonical_hash(output))
 
 
 _HAS_ARTIFACTS = select(exists().where(job_artifact.c.job_id == bindparam("job_id")))
+_STORED_OUTPUT = select(analysis_result.c.raw_result).where(analysis_result.c.job_id == bindparam("job_id"))
 
 
 async def _has_artifacts(tx: Connection, attempt: Attempt) -> bool:
     return bool(await tx.scalar(_HAS_ARTIFACTS, {"job_id": attempt.id}))
 
 
-_result = insert(analysis_result)
-_UPSERT_RESULT = _result.on_conflict_do_update(
-    index_elements=[analysis_result.c.job_id],  # never the id, which two jobs could share (E10)
-    set_={
-        name: _result.excluded[name]
-        for name in ("summary", "mastery_score", "strengths", "weaknesses", "suggestions", "raw_result")
-    },
-).returning(analysis_result.c.id)
-
-
 async def _upsert_result(tx: Connection, attempt: Attempt, output: Output) -> str:
     values = {"id": f"ar_{attempt.id[:24]}", **result_columns(attempt, output)}
-    return str(await tx.scalar(_UPSERT_RESULT, values))
+    return str(await tx.scalar(UPSERT_RESULT, values))
 
 
 # Legacy's duplicates rule out a unique index, so one user's projectors take turns (E9). The lock is a

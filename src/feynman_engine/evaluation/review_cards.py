@@ -4,22 +4,27 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import structlog
-from sqlalchemy import bindparam, exists, select, text
+from sqlalchemy import bindparam, exists, func, select, text
 from sqlalchemy.dialects.postgresql import JSONB
 
 from feynman_engine.db.connection import Database, persevere
 from feynman_engine.db.ids import new_id
-from feynman_engine.db.tables import review_card_receipt
+from feynman_engine.db.tables import outbox_event, review_card_receipt
 from feynman_engine.evaluation.executor import as_job_failure
+from feynman_engine.evaluation.output import InvalidOutput
+from feynman_engine.evaluation.products import COMPLETED_EVENT
 from feynman_engine.evaluation.prompts import CURRENT_VERSION, cards_prompt
 from feynman_engine.evaluation.validation import validate_cards
 from feynman_engine.jobs.definition import JobFailure
 from feynman_engine.llm.gateway import Gateway
+from feynman_engine.outbox.columns import Status, wake_relays
 from feynman_engine.outbox.policy import Event, Outcome
 
 log = structlog.get_logger()
 
-CARD_ATTEMPTS = 3
+CARD_ATTEMPTS = 35  # they outlast a provider's outage of a day
+_PAID_ATTEMPTS = 3
+_PAID_FAILURES = (InvalidOutput.code, "model_cut_off")
 
 _NEW_CARD = {
     "status": "active",
@@ -49,7 +54,7 @@ CROSS JOIN jsonb_populate_recordset(NULL::review_card, :cards) WITH ORDINALITY A
 """).bindparams(bindparam("cards", type_=JSONB))
 
 
-async def write_cards(gateway: Gateway, event: Mapping[str, Any]) -> list[dict[str, Any]]:
+async def write_cards(gateway: Gateway, event: Mapping[str, Any], attempt: int = 1) -> list[dict[str, Any]]:
     """Rows of review_card, not yet stored. Raises JobFailure."""
     analysis = event["analysis"]
     strengths, weaknesses = analysis["strengths"], analysis["weaknesses"]
@@ -64,7 +69,9 @@ async def write_cards(gateway: Gateway, event: Mapping[str, Any]) -> list[dict[s
             weaknesses=weaknesses,
             count=count,
         )
-        reply = await gateway.generate(prompt, tier="cheap", user_id=event["userId"], job_id=event["jobId"])
+        reply = await gateway.generate(
+            prompt, tier="cheap", user_id=event["userId"], job_id=event["jobId"], attempt=attempt
+        )
         cards = validate_cards(reply, count)
     return [
         {
@@ -81,6 +88,18 @@ async def write_cards(gateway: Gateway, event: Mapping[str, Any]) -> list[dict[s
 
 async def store_cards_once(db: Database, job_id: str, cards: Sequence[Mapping[str, Any]]) -> None:
     await db.execute(_STORE_ONCE, {"job_id": job_id, "cards": cards})
+
+
+async def retry_abandoned(db: Database) -> int:
+    """Queue each completion event that was given up on, with fresh attempts. Returns how many."""
+    event = outbox_event.c
+    requeue = (
+        outbox_event.update()
+        .where(event.event_type == COMPLETED_EVENT, event.status == Status.DEAD_LETTER.sql)
+        .values(status=Status.PENDING.sql, attempt_count=0, next_attempt_at=func.now(), updated_at=func.now())
+        .returning(wake_relays(event.event_type))
+    )
+    return (await db.execute(requeue)).rowcount
 
 
 async def _has_receipt(db: Database, job_id: str) -> bool:
@@ -100,9 +119,10 @@ class CardSubscriber:
         if event.attempt_count > 1 and await _has_receipt(self._db, event.job_id):
             return None  # only saves a model call
         try:
-            cards = await write_cards(self._gateway, event.payload)
+            cards = await write_cards(self._gateway, event.payload, event.attempt_count)
         except JobFailure as failure:
             log.warning("review_cards_failed", job_id=event.job_id, error_code=failure.code)
-            return Outcome(f"{failure.code}: {failure}", permanent=not failure.retryable)
+            is_futile = failure.code in _PAID_FAILURES and event.attempt_count >= _PAID_ATTEMPTS
+            return Outcome(f"{failure.code}: {failure}", permanent=is_futile or not failure.retryable)
         await persevere(lambda: store_cards_once(self._db, event.job_id, cards), self._patience)
         return None

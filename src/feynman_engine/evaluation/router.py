@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import structlog
 
-from feynman_engine.db.connection import Database
+from feynman_engine.db.connection import DATABASE_ERRORS, Database
 from feynman_engine.db.ids import new_id
 from feynman_engine.db.statements import Record
 from feynman_engine.db.tables import task_log
@@ -96,12 +96,17 @@ class Router:
         job = await create_bare_job(self._db, values)
         if job is None:
             first = await self._first_job(submission)
+            repeat = _repeat_of(first, submission)
             if first.engine == EngineMode.UNIFIED:  # §15.3c: it must not enter Legacy as well
-                return _repeat_of(first, submission)
+                return repeat
             job = await create_bare_job(self._db, {**values, "idempotency_key": None})
             assert job is not None  # a null key conflicts with nothing
-        await self._queue.send([Message(job_id, LEGACY.job_type, payload=payload)])
-        await self._db.execute(_LOG_TASK, {"job_id": job_id})
+        # The rescuer runs any committed job, so from here on an error would invite a second one.
+        await self._queue.send_or_leave_to_rescuer(Message(job_id, LEGACY.job_type, payload=payload))
+        try:
+            await self._db.execute(_LOG_TASK, {"job_id": job_id})
+        except DATABASE_ERRORS as error:
+            log.warning("task_log_lost", job_id=job_id, exc_info=error)
         return Receipt(job, created=True)
 
     async def _first_job(self, submission: Submission) -> Record:

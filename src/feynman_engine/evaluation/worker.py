@@ -44,8 +44,15 @@ async def run_evaluations(
 
     async def run_relays(gateway: Gateway) -> None:
         subscriber = CardSubscriber(db, gateway, patience).handle
-        senders = timers.review_card_concurrency
-        cards = job_relay(db, timers, COMPLETED_EVENT, subscriber, senders=senders, attempts=CARD_ATTEMPTS)
+        cards = job_relay(
+            db,
+            timers,
+            COMPLETED_EVENT,
+            subscriber,
+            senders=timers.review_card_concurrency,
+            attempts=CARD_ATTEMPTS,
+            suspect_from=2,
+        )
         async with running([dispatcher(db, queue, timers), cards], grace_seconds=grace):
             await stopping.wait()
 

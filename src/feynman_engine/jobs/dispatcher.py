@@ -13,7 +13,8 @@ from feynman_engine.settings import WorkerSettings
 
 _BATCH = 500
 _GATHER_SECONDS = 0.04
-_ATTEMPTS = 10  # a dead letter loses nothing: the rescuer then sends the job
+_BACKOFF_FACTORS = (1, 5, 30, 30, 30, 60, 120, 300, 600, 1800, 3600)
+_ATTEMPTS = 6  # a dead letter loses nothing: the rescuer then sends the job
 
 
 def dispatcher(db: Database, queue: JobQueue, settings: WorkerSettings) -> Relay:
@@ -32,16 +33,18 @@ def job_relay(
     senders: int,
     attempts: int,
     batched: bool = False,
+    suspect_from: int = 1,
 ) -> Relay:
     """A loop over one type of event, on the same timers as the jobs themselves."""
     policy = Policy(
         senders=senders,
         max_attempts=attempts,
-        retry_schedule=[settings.job_backoff_seconds * factor for factor in (1, 5, 30)],
+        retry_schedule=[settings.job_backoff_seconds * factor for factor in _BACKOFF_FACTORS],
         poll_interval=settings.rescue_interval_seconds,
         claim_timeout=settings.job_lease_seconds,
         sweep_interval=settings.rescue_interval_seconds,
         gather_for=_GATHER_SECONDS,
+        suspect_from=suspect_from,
     )
     outbox = Outbox(outbox_event.c.event_type, event_type)
     return Relay(db, outbox, handler, policy, batched=batched)

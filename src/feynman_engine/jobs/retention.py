@@ -1,30 +1,26 @@
-"""Deletes finished outbox rows. Jobs and what they produced are the learner's, and stay."""
+"""Deletes delivered outbox rows. Dead letters wait for their replay, and jobs are the learner's."""
 
-from collections.abc import Sequence
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, Interval, Table, bindparam, func, select
+from sqlalchemy import Interval, Table, bindparam, func, select
 
 from feynman_engine.db.connection import Database
 from feynman_engine.db.tables import outbox_event
-from feynman_engine.outbox.columns import FINISHED
+from feynman_engine.outbox.columns import Status
 from feynman_engine.outbox.store import among
 
 _BATCH = 1000  # short transactions, whatever has piled up
 
 
 class Retention:
-    def __init__(
-        self,
-        db: Database,
-        days: float,
-        table: Table = outbox_event,
-        statuses: Sequence[ColumnElement[str]] = FINISHED,
-    ) -> None:
+    def __init__(self, db: Database, days: float, table: Table = outbox_event) -> None:
         row = table.c
         old = (
             select(row.id)
-            .where(row.status.in_(statuses), row.updated_at < func.now() - bindparam("age", type_=Interval))
+            .where(
+                row.status == Status.DELIVERED.sql,
+                row.updated_at < func.now() - bindparam("age", type_=Interval),
+            )
             .limit(_BATCH)
             .with_for_update(skip_locked=True)
         )

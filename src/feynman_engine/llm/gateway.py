@@ -61,11 +61,16 @@ class Gateway:
         await asyncio.gather(*self._recordings)
         await self._client.aclose()
 
-    async def generate(self, prompt: Prompt, *, tier: Tier, user_id: str, job_id: str) -> str:
-        """The model's raw answer. Retries alternate between the fallback and the preferred provider."""
+    async def generate(
+        self, prompt: Prompt, *, tier: Tier, user_id: str, job_id: str, attempt: int = 1
+    ) -> str:
+        """The model's raw answer. Retries alternate between the fallback and the preferred provider.
+
+        So do the caller's attempts, since a provider that stalls uses up the whole deadline.
+        """
         now = asyncio.get_running_loop().time
         request = _Request(prompt, tier, user_id, job_id, now() + self._settings.llm_deadline_seconds)
-        choices = routes(self._settings, tier)
+        choices = routes(self._settings, tier)[:: 1 if attempt % 2 else -1]
         free_at: dict[str, float] = {}  # one provider's Retry-After does not hold up the other
         retry = 0
         while True:
@@ -73,7 +78,7 @@ class Gateway:
             try:
                 return await self._call(request, route)
             except ModelError as error:
-                if not error.retryable or retry == self._settings.llm_max_retries:
+                if not error.retryable or error.ends_attempt or retry == self._settings.llm_max_retries:
                     raise
                 free_at[route.provider] = now() + min(
                     error.retry_after, self._settings.llm_max_backoff_seconds

@@ -15,7 +15,7 @@ from feynman_engine.text import storable, trim
 
 _RETRYABLE_STATUSES = {408, 429}  # and every 5xx
 _ADVICE = {401: ": check the API key", 402: ": the account has no balance", 404: ": check the base URL"}
-_KNOWN_INTERRUPTIONS = ("length", "tool_calls", "insufficient_system_resource", "aborted")
+_KNOWN_INTERRUPTIONS = ("tool_calls", "insufficient_system_resource", "aborted")
 
 
 @dataclass(slots=True)
@@ -106,6 +106,9 @@ def _answer(document: Any) -> str:
     reason = _member(choices[0], "finish_reason")
     if reason == "content_filter":
         raise ModelError("model_content_filter", "the provider's content filter stopped it", retryable=False)
+    if reason == "length":
+        message = "the answer was cut off at LLM_MAX_TOKENS"
+        raise ModelError("model_cut_off", message, retryable=True, ends_attempt=True)
     if reason != "stop":
         shown = reason if reason in _KNOWN_INTERRUPTIONS else "unknown"
         raise ModelError("model_unfinished", f"the model did not finish ({shown})", retryable=True)

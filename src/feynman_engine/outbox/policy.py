@@ -50,6 +50,8 @@ class Policy:
     sweep_interval: float = 30
     gather_for: float = 0
     """The pause between rounds while several events are in flight, so that each round moves more of them."""
+    suspect_from: int = 1
+    """The attempt from which an expired claim is retried alone. Slow handlers cannot afford the first."""
 
     def decide(self, event: Event, outcome: Outcome) -> Settlement:
         exhausted = event.attempt_count >= self.max_attempts
@@ -61,7 +63,7 @@ class Policy:
         else:
             status = Status.RETRYING
             retry_in = 0 if outcome is EXPIRED or outcome is INTERRUPTED else self._wait(event.attempt_count)
-        suspect = outcome is EXPIRED
+        suspect = outcome is EXPIRED and event.attempt_count >= self.suspect_from
         return Settlement(
             event.id, event.claim_token, status, retry_in, suspect, outcome.error, outcome.detail
         )

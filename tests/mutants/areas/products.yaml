@@ -63,7 +63,7 @@
   edits:
     - {file: db/ids.py, old: 'from cuid2 import Cuid', new: "from time import time_ns\nfrom cuid2 import Cuid"}
     - {file: db/ids.py, old: '_generator.generate()', new: 'f"{time_ns():024x}{_generator.generate()}"'}
-    - {file: evaluation/projector.py, old: '[analysis_result.c.job_id]', new: '[analysis_result.c.id]'}
+    - {file: evaluation/products.py, old: '[analysis_result.c.job_id]', new: '[analysis_result.c.id]'}
   fails:
     evaluation/effects::test_a_colliding_id_does_not_overwrite_another_result: [EV-ART-3]
     evaluation/effects::test_job_ids_are_not_ordered_by_time: [EV-ART-4]

@@ -9,9 +9,7 @@ from ..platform import Platform, member
 
 SURPLUS = 5
 MARGIN_SECONDS = 10
-CLAIMS = (
-    "select id::text, claimed_at from callback_event where status = 'claiming' and session_id::text = any(%s)"
-)
+CLAIMED = "from callback_event where status = 'claiming' and session_id::text = any(%s)"
 
 
 @clause("CB-CLAIM-LIMIT")
@@ -20,8 +18,9 @@ def test_no_claim_exceeds_its_limit_even_under_stale_statistics(platform: Platfo
     with Gate() as gate:
         sessions = _crowd(platform, gate)
         with platform.outbox.statistics_of_an_empty_table():
-            claims = _release_crowd(platform, sessions)
-    largest = max(Counter(claim["claimed_at"] for claim in claims).values())
+            # By transaction, since a service may give each row of one claim a time of its own.
+            claims = _release_crowd(platform, sessions, "written_by")
+    largest = max(Counter(claim["written_by"] for claim in claims).values())
     assert largest <= limit, f"One claim took {largest} events, and the limit is {limit}"
 
 
@@ -31,7 +30,7 @@ def test_a_worker_claims_only_what_it_can_send_at_once(platform: Platform) -> No
     with Gate() as gate:
         sessions = _crowd(platform, gate)
         _release_crowd(platform, sessions)
-        claimed = partial(stack.db.rows, CLAIMS, [sessions])
+        claimed = partial(stack.db.rows, f"select id::text {CLAIMED}", [sessions])
 
         def all_are_being_sent() -> bool:
             open_requests = stack.sink.deliveries(lambda d: d.answer.gate is gate and not d.aborted)
@@ -112,7 +111,7 @@ def _crowd(platform: Platform, gate: Gate) -> list[str]:
     return [each.session_id for each in crowd]
 
 
-def _release_crowd(platform: Platform, sessions: list[str]) -> list[dict[str, object]]:
+def _release_crowd(platform: Platform, sessions: list[str], column: str = "id") -> list[dict[str, object]]:
     """Make them all due at once, and return the first claims seen."""
     stack = platform.stack
     platform.outbox.hurry(sessions)
@@ -120,6 +119,6 @@ def _release_crowd(platform: Platform, sessions: list[str]) -> list[dict[str, ob
         lambda: stack.sink.deliveries(lambda d: bool(d.answer.gate) and member(d, "session_id") in sessions),
         "a retry",
     )
-    claims = stack.db.rows(CLAIMS, [sessions])
+    claims = stack.db.rows(f"select {column} {CLAIMED}", [sessions])
     assert claims, "An event is being sent, yet none has the status 'claiming'"
     return claims

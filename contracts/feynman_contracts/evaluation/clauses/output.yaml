@@ -84,5 +84,7 @@
 - id: EV-MODEL-6
   source: M-AI-05 §1
   level: convention
-  says: Only `stop` is an answer. The gateway retries any other ending, and uses all three retries.
+  says: >-
+    Only `stop` is an answer. `length` costs an attempt. The gateway retries any other ending, and uses all three
+    retries.
   advice: Check `finish_reason` before the content, even when the content parses.

@@ -33,7 +33,7 @@ def test_an_evaluation_survives_a_fault_at_any_write(lab: Lab, sweep: Sweeper, f
 
 @clause("EV-CRASH-5")
 def test_a_projector_that_runs_again_adds_nothing(learner: Learner) -> None:
-    job = learner.evaluate()
+    job = learner.evaluate(learner.answer(), learner.answer(score=12, weaknesses=["另一个回答"]))
     learner.drain_outbox()
     before = {relation: learner.rows(relation) for relation in PRODUCTS}
     events = len(job.rows("job_outbox"))
@@ -48,3 +48,5 @@ def test_a_projector_that_runs_again_adds_nothing(learner: Learner) -> None:
     for relation, rows in before.items():
         assert sorted(learner.rows(relation), key=str) == sorted(rows, key=str), f"{relation} has changed"
     assert len(job.rows("job_outbox")) == events, "The completion event was published again"
+    if output := job.row.get("validated_output"):
+        assert output["score"] == job.one("result")["mastery_score"], "The job's output is not its result's"

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import httpx
 
-from feynman_harness.api import Lab, Row, Stack, clause, matrix
+from feynman_harness.api import Lab, NotSupported, Row, Stack, clause, matrix
 
 from ..client import STATUS_PATH, SUBMIT_PATH, Learner, json_of
 from ..probes import refusing
@@ -90,6 +90,10 @@ def test_another_users_job_looks_like_an_unknown_one(row_learner: Learner, row: 
     unknown = replace(job, id=job.id[:-6] + ("111111" if job.id.endswith("000000") else "000000"))
     stranger = row_learner.other()
     assert job.public_status() == "completed"
+    if (own := row_learner.request("GET", job.path(row["path"])).status_code) != 200:
+        raise NotSupported(
+            f"The owner gets {own} from {row['path']}, so a stranger's 404 would prove nothing."
+        )
     theirs, nobodys = (stranger.request("GET", asked.path(row["path"])) for asked in (job, unknown))
     assert (theirs.status_code, nobodys.status_code) == (404, 404), f"A stranger gets {theirs.status_code}"
     assert row_learner.summary_token not in theirs.text

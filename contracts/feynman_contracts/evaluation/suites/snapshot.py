@@ -80,9 +80,11 @@ def test_a_snapshot_does_not_hold(learner: Learner, stack: Stack, row: Row) -> N
 @clause("EV-SNAP-3")
 @matrix(__file__, "snapshot/hash")
 def test_the_hash_follows_the_input_alone(lab: Lab, learner: Learner, second_stack: Stack, row: Row) -> None:
-    twin = Learner(lab, second_stack, learner.user)
+    twin = Learner(lab, second_stack, None if row.get("other_user") else learner.user)
     references = [_reference(f"{learner.user}-{number}") for number in (1, 2)]
     item = learner.add_item(references=references)
+    if row.get("other_summary"):
+        references[0]["summary"] += "。"
     twin.add_item(references=references[:: -1 if row.get("reverse_references") else 1], item=item)
     first = learner.submit(knowledgeItemId=item.id, submissionId="sub-1")
     if row.get("later"):

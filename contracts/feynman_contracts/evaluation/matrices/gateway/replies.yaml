@@ -30,7 +30,7 @@
   ends: failed
   calls: [1, 12]
 
-- {id: cut off at the token limit, clause: EV-MODEL-6, replies: [{finish_reason: length}, good], calls: 2, attempts: 1}
+- {id: cut off at the token limit, clause: EV-MODEL-6, replies: [{finish_reason: length}, good], calls: 2, attempts: 2}
 - {id: no finish reason, clause: EV-MODEL-6, replies: [{finish_reason: null}, good], calls: 2, attempts: 1}
 - {id: every retry is used, clause: EV-MODEL-6, replies: [{status: 500}], ends: failed, calls: 12, attempts: 3}
 

@@ -3,6 +3,8 @@
 - {id: another second, later: true, equal: true}
 - {id: padded texts, pad: " \t\r\n\u3000\uFEFF", equal: true}
 - {id: references stored in another order, reverse_references: true, equal: true}
+- {id: another user, other_user: true, equal: false}
+- {id: another reference summary, other_summary: true, equal: false}
 - {id: another title, append: {knowledgeItemTitle: 二}, equal: false}
 - {id: another content, append: {knowledgeItemContent: 。}, equal: false}
 - {id: another explanation, append: {userExplanation: 。}, equal: false}

@@ -5,6 +5,7 @@
 - {id: jwt, text: $jwt}
 - {id: cookie, text: $cookie}
 - {id: database url, text: $database_name}
+# Only a target that uses Redis has such a URL to leak.
 - {id: redis url, text: 'redis://'}
 - {id: user profile, text: $profile}
 - {id: rest of the knowledge base, text: $other_item}
