@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
-PYTEST := $(BIN)/pytest -q -n auto --dist loadgroup
+# Twice the cores, since many tests wait on a service's timers.
+WORKERS ?= $(shell $(PYTHON) -c 'import os; print(min(2 * os.cpu_count(), 16))')
+PYTEST := $(BIN)/pytest -q -n $(WORKERS) --dist loadgroup
 OUT ?= benchmark.json
 
 .PHONY: verify test lint docs test-harness test-clients test-redis test-browser test-packaging

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 import pytest
 
 from feynman_harness.errors import NotSupported, UsageError
+from feynman_harness.faults.fixtures import close_benches
 from feynman_harness.signoff.evidence import Evidence
 from feynman_harness.target.lab import Lab
 from feynman_harness.target.stack import Stack
@@ -133,6 +134,13 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
         if stack not in already_dead:
             stack.check_alive()
     return None
+
+
+def pytest_runtest_teardown(item: pytest.Item, nextitem: pytest.Item | None) -> None:
+    """A service that is kept for the next sweep polls through the proxy meanwhile, which is dear."""
+    benches = getattr(item, "funcargs", {}).get("fault_benches")
+    if benches and "fault_benches" not in getattr(nextitem, "fixturenames", ()):
+        close_benches(benches)
 
 
 @pytest.hookimpl(wrapper=True)

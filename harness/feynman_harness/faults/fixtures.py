@@ -136,8 +136,12 @@ class Racer(_Driver):
 def fault_benches(lab: Lab) -> Iterator[Benches]:
     benches: Benches = {}
     yield benches
-    for bench in benches.values():
-        bench.close()
+    close_benches(benches)
+
+
+def close_benches(benches: Benches) -> None:
+    while benches:
+        benches.popitem()[1].close()
 
 
 @pytest.fixture

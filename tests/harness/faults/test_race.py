@@ -1,5 +1,7 @@
 import pytest
 
+pytestmark = pytest.mark.slow
+
 
 def trace(run):
     [search] = [search for search in run.report["races"] if search["trace"]]
@@ -41,21 +43,18 @@ def test_a_race_inside_one_statement_is_found_at_its_implicit_commit(shop):
     ], run.output
 
 
-@pytest.mark.slow
 def test_a_wait_inside_the_process_is_inconclusive(shop):
     run = shop.run("race", "orders", "mutex")
 
     assert (run.status, "waits inside the process" in run.output) == (3, True), run.output
 
 
-@pytest.mark.slow
 def test_a_side_that_spins_on_a_lock_lets_the_other_go_on(shop):
     run = shop.run("race", "orders", "spins")
 
     assert run.status == 0, run.output
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flaw", "clauses"),
     [("claim-without-lock", {"SHIP-ONCE", "RACE-BLOCK"}), ("claim-blocks", {"RACE-BLOCK"})],
@@ -68,7 +67,6 @@ def test_duplicates_and_blocking_between_workers_are_two_faults(shop, flaw, clau
     assert trace(shop.replay(run.findings["RACE-BLOCK"], flaw)) == trace(run)
 
 
-@pytest.mark.slow
 def test_a_named_pair_is_raced_from_the_state_that_its_given_requests_make(shop):
     run = shop.run("race", "cancelling", "check-then-update")
 

@@ -2,6 +2,8 @@ import pytest
 
 from tests.support.command import feynman
 
+pytestmark = pytest.mark.slow
+
 
 def cells(run, status):
     [grid] = run.report["sweeps"]
@@ -48,7 +50,6 @@ def test_a_lost_acknowledgement_doubles_an_order_with_no_key(shop):
     assert [fault for _, fault in cells(run, "failed")] == ["lost-ack", "kill"]
 
 
-@pytest.mark.slow
 def test_a_replay_passes_once_fixed_and_is_inconclusive_when_its_step_is_gone(shop):
     finding = shop.run("sweep", "orders", "no-dedup").findings["ONCE"]
 
@@ -57,7 +58,6 @@ def test_a_replay_passes_once_fixed_and_is_inconclusive_when_its_step_is_gone(sh
     assert (gone.status, "no longer has this step" in gone.output) == (3, True)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("target", "flaw", "clauses", "telling"),
     [
@@ -79,7 +79,6 @@ def test_built_in_clauses_need_no_rule(shop, target, flaw, clauses, telling):
     assert shop.replay(run.findings[clause], flaw).statuses[clause] == "failed"
 
 
-@pytest.mark.slow
 def test_a_breach_that_never_repeats_is_no_pass(shop):
     run = shop.run("sweep", "orders", "exits-once")
 
@@ -87,7 +86,6 @@ def test_a_breach_that_never_repeats_is_no_pass(shop):
     assert "exited with status 7" in run.output
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("target", "flaw"), [("orders", "cache"), ("shipping", ""), ("cancelling", "")])
 def test_no_false_alarm_from_a_cache_a_worker_or_given_requests(shop, target, flaw):
     run = shop.run("verify", target, flaw)
@@ -95,7 +93,6 @@ def test_no_false_alarm_from_a_cache_a_worker_or_given_requests(shop, target, fl
     assert run.status == 0, run.output
 
 
-@pytest.mark.slow
 def test_background_work_is_swept_with_no_until_and_a_heartbeat_is_named(shop):
     shop.edit("shipping", 'until = "select from shipments"', "")
 
@@ -106,7 +103,6 @@ def test_background_work_is_swept_with_no_until_and_a_heartbeat_is_named(shop):
     assert any("update heartbeat" in spot for spot in run.report["blind_spots"])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "status", "telling"),
     [
@@ -132,7 +128,6 @@ def test_an_operation_or_rule_that_cannot_work_is_never_a_pass(shop, old, new, s
     assert (run.status, telling in run.output) == (status, True), run.output
 
 
-@pytest.mark.slow
 def test_the_legacy_path_shows_its_partial_writes(tmp_path):
     run = feynman(
         "sweep", "--target", "reference", "--variant", "legacy", "--clause", "EV-CRASH-2", cwd=tmp_path

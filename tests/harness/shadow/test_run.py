@@ -10,6 +10,8 @@ from feynman_harness.shadow.case import Case
 from feynman_harness.shadow.coverage import Coverage
 from tests.support.command import feynman
 
+pytestmark = pytest.mark.slow
+
 PLANTED = {
     "doubled_row": "There is an extra row in db.lines",
     "dropped_row": "A row in db.lines is missing",
@@ -247,7 +249,6 @@ def test_wrong_usage(command, options, message):
     assert (run.status, message in run.output) == (2, True), run.output
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("change", ["", *PLANTED])
 def test_each_planted_change_through_the_command(command, change):
     run = command("shadow", *OPTIONS, CHANGE=change, DELAY="0.1")
@@ -258,7 +259,6 @@ def test_each_planted_change_through_the_command(command, change):
     ]
 
 
-@pytest.mark.slow
 def test_a_worker_that_polls_less_often_than_the_default_quiet(command):
     run = command("shadow", *OPTIONS, POLL="4")
 
@@ -266,7 +266,6 @@ def test_a_worker_that_polls_less_often_than_the_default_quiet(command):
     assert run.report["shadows"][0]["compared"]["callbacks"] == 4
 
 
-@pytest.mark.slow
 def test_a_finding_replays_until_it_is_fixed(command):
     [finding] = command("shadow", *OPTIONS, CHANGE="doubled_row").report["findings"]
 
@@ -275,7 +274,6 @@ def test_a_finding_replays_until_it_is_fixed(command):
     assert (again.status, finding["id"] in again.output, fixed.status) == (1, True, 0)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("new", "same"), [("legacy", True), ("unified", False)])
 def test_the_reference_engine_through_the_command(command, new, same):
     run = command("shadow", "--target", "reference", "--old", "legacy", "--new", new)
