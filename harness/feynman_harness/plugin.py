@@ -182,8 +182,10 @@ def _show_recorded_trouble(report: pytest.TestReport, evidence: Evidence, run: S
 def _evidence_of(item: pytest.Item) -> Evidence:
     if EVIDENCE not in item.stash:
         run, repeat = session_of(item.config), repeat_of(item)
-        seed, focus = run.job.seed + repeat, run.job.selection.focus
-        item.stash[EVIDENCE] = Evidence(key_of(item), run.clauses, seed, repeat, focus)
+        seed, chosen = run.job.seed + repeat, run.job.selection
+        item.stash[EVIDENCE] = Evidence(
+            key_of(item), run.clauses, seed, repeat, chosen.focus, chosen.replayed_clause
+        )
     return item.stash[EVIDENCE]
 
 

@@ -76,7 +76,7 @@ class Sweeper(_Driver):
             sweep = Sweep(runs, recording.points)
             spared = [point for point in recording.points if first_times_only and point.nth > 1]
             if "step" in focus:
-                sweep.replay(str(focus["step"]), Fault(str(focus["fault"])))
+                sweep.replay(str(focus["step"]), Fault(str(focus["fault"])), self.evidence.replayed_clause)
             elif not focus:
                 sweep.run([cell for cell in sweep.cells if cell.fault in chosen and cell.point not in spared])
         for point in (*recording.incidental, *sweep.dropped):

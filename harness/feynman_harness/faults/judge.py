@@ -24,7 +24,7 @@ class Breach:
     what: str
     detail: str = ""
     in_passing: bool = False
-    """Seen at a commit between the fault and the end, and at neither of them."""
+    """Seen at a commit, and neither at the fault nor at the end."""
 
 
 class Judge:
@@ -44,14 +44,16 @@ class Judge:
             if earlier is None or (earlier.in_passing and not breach.in_passing):
                 self.breaches[clause] = breach
 
-    def always(self, moment: str, *, in_passing: bool = False) -> None:
-        for clause, breach in self._broken("always", moment, in_passing).items():
+    def always(self, moment: str) -> None:
+        for clause, breach in self._broken("always", moment).items():
             self.report(clause, breach)
 
-    def at_a_commit(self) -> None:
+    def at_a_commit(self, only: str | None = None) -> None:
         """For the tap, whose thread has nobody to raise an error to."""
         try:
-            self.always("at a commit", in_passing=True)
+            for clause, breach in self._broken("always", "at a commit", in_passing=True).items():
+                if only in (None, clause):
+                    self.report(clause, breach)
         except Exception as error:
             self._crash = error
 

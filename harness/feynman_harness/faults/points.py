@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from feynman_harness.wire.steps import Step
+from feynman_harness.wire.steps import WRITING_TAGS, Step
 
 
 def digest(*parts: object) -> str:
@@ -43,7 +43,9 @@ class Namer:
         """The name that a commit will have if it succeeds."""
         if not step.commits:
             return None
-        writes = (statement.sql for statement in step.transaction.statements if statement.wrote)
+        wrote = (statement for statement in step.transaction.statements if statement.wrote)
+        # A row lock counts as a write, but says little about what the transaction is for.
+        writes = (statement.sql for statement in sorted(wrote, key=lambda s: s.tag not in WRITING_TAGS))
         sql = next(
             (sql for sql in (*writes, step.sql * step.is_batch) if sql and not self._is_background(sql)), None
         )

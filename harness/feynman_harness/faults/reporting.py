@@ -1,5 +1,6 @@
 """Sweeps and race searches as evidence: checks, findings, a grid and a trace."""
 
+import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from itertools import groupby, zip_longest
@@ -18,6 +19,7 @@ from feynman_harness.signoff.record import Status
 NO_FAULT: dict[str, JsonValue] = {"fault": "none"}
 COLUMN = 44
 LONGEST_SQL, LONGEST_TRACED_SQL = 150, 170
+CAST_OF_A_VALUE = re.compile(r"(?<=\?)::\w+( WITH(OUT)? TIME ZONE)?(\[\])?", re.IGNORECASE)
 
 
 def report_clean_run(evidence: Evidence, name: str, breaches: Mapping[str, Breach]) -> None:
@@ -99,7 +101,7 @@ def two_columns(sides: tuple[str, str], trace: Sequence[RaceStep]) -> str:
 
 def _brief(sql: object, width: int = LONGEST_SQL) -> str:
     """Both ends say more than the list of columns between them."""
-    text = str(sql)
+    text = CAST_OF_A_VALUE.sub("", str(sql))
     return text if len(text) <= width else f"{text[: width * 3 // 5]} … {text[-width * 2 // 5 :]}"
 
 

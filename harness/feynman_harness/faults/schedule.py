@@ -13,8 +13,7 @@ from feynman_harness.faults.turnstile import Side, Stop, Turnstile
 from feynman_harness.postgres.database import Database
 from feynman_harness.signoff.fault_records import RaceStep
 from feynman_harness.waiting import wait_for
-from feynman_harness.wire.session import WRITING_TAGS
-from feynman_harness.wire.steps import Step
+from feynman_harness.wire.steps import WRITING_TAGS, Step
 
 STALL_SECONDS = 3
 MOST_REPEATS = 10

@@ -27,6 +27,7 @@ class Sweep:
         self.findings: dict[str, Cell] = {}
         self.runs = runs
         self._points = points
+        self._watched: str | None = None
         self._unchecked: list[Cell] = []  # those that this service has had since it was last seen healthy
 
     @property
@@ -43,7 +44,9 @@ class Sweep:
         for cell in self._kill_together(kills) if self.runs.operation.own_ids else kills:
             self._try(cell)
 
-    def replay(self, point_id: str, fault: Fault) -> None:
+    def replay(self, point_id: str, fault: Fault, clause: str | None) -> None:
+        """The broken state may be another task's doing, and this time be over before the fault fires."""
+        self._watched = clause
         cells = [cell for cell in self.cells if (cell.point.id, cell.fault) == (point_id, fault)]
         if cells:
             self._keep(cells[0], self._thoroughly(cells[0]))
@@ -107,7 +110,7 @@ class Sweep:
 
     def _with_check_up(self, cell: Cell) -> Breaches | None:
         runs = self.runs
-        breaches = try_fault(runs, cell, runs.patience)
+        breaches = try_fault(runs, cell, runs.patience, self._watched)
         if breaches is None or breaches.keys() & LIVENESS:
             return breaches
         return breaches | check_up(runs, runs.patience)

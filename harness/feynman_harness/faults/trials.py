@@ -17,9 +17,11 @@ QUEUED_SECONDS = 0.15
 leaves its step for the next kill."""
 
 
-def try_fault(runs: Runs, cell: Cell, patience: float) -> Breaches | None:
-    """None if the fault never fired."""
+def try_fault(runs: Runs, cell: Cell, patience: float, watched: str | None = None) -> Breaches | None:
+    """None if the fault never fired. The `watched` clause is judged at the commits before the fault too."""
     with runs.start(patience) as run:
+        if watched:
+            run.tap.on_commit = lambda: run.judge.at_a_commit(only=watched)
         injector = Injector(run)
         injector.arm(cell)
         run.send(run.works[0])

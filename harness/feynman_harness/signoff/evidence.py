@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Collection, Mapping
 
 from pydantic import JsonValue
@@ -9,6 +10,9 @@ from pydantic import JsonValue
 from feynman_harness.errors import UsageError, suggest
 from feynman_harness.signoff.model import Attachment, Check, Finding
 from feynman_harness.signoff.record import Record, Status
+
+# A report's reader has no such option to give.
+PYTEST_HINTS = re.compile(r"\n.*Use -v to get more diff$|, use '?-vv'? to show$", re.MULTILINE)
 
 
 class ItemResult(Record):
@@ -36,10 +40,12 @@ class Evidence:
         seed: int = 0,
         repeat: int = 0,
         focus: Mapping[str, JsonValue] | None = None,
+        replayed_clause: str | None = None,
     ) -> None:
         self.seed = seed
         self.focus = dict(focus or {})
         """In a replay, the finding's focus: the one fault or schedule to repeat. Otherwise empty."""
+        self.replayed_clause = replayed_clause
         self.result = ItemResult(item=item, repeat=repeat)
         self._known_clauses = known_clauses
 
@@ -65,7 +71,7 @@ class Evidence:
             id="F-" + hashlib.sha256(place.encode()).hexdigest()[:8],
             clause=clause,
             summary=summary,
-            detail=detail,
+            detail=PYTEST_HINTS.sub("", detail),
             log=log,
             item=self.result.item,
             seed=self.seed,

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from feynman_harness.wire import messages as m
 from feynman_harness.wire import sql
 from feynman_harness.wire.peer import Closed, Peer
-from feynman_harness.wire.steps import Action, Gate, Step, Transaction
+from feynman_harness.wire.steps import WRITING_TAGS, Action, Gate, Step, Transaction
 
 FLUSH, SYNC = m.build(m.FLUSH), m.build(m.SYNC)
 # A transaction gets its id at its first write or row lock; the tuple counters show the later writes.
@@ -24,7 +24,6 @@ TUPLES_WRITTEN = m.unseen(
     b" from pg_catalog.pg_class where oid >= 16384 and relkind = 'r') end"
 )
 INJECTED = m.error("58030", "I/O error (a fault injected by feynman)")
-WRITING_TAGS = ("INSERT", "UPDATE", "DELETE", "MERGE")
 
 
 @dataclass

@@ -5,6 +5,8 @@ from enum import Enum, auto
 
 from feynman_harness.wire.sql import is_housekeeping
 
+WRITING_TAGS = ("INSERT", "UPDATE", "DELETE", "MERGE")
+
 
 @dataclass(eq=False)
 class Transaction:

@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+from feynman_harness.faults.points import Point
 from tests.support.command import feynman
 
 pytestmark = pytest.mark.slow
@@ -41,6 +44,19 @@ def test_a_missing_transaction_is_found_at_the_faults_between_its_writes_and_rep
     again = shop.replay(finding, "no-transaction")
     assert (again.status, again.findings["LINES"]["id"]) == (1, finding["id"])
     assert len(cells(again, "failed") + cells(again, "passed")) == 1
+
+
+def test_a_replay_still_fails_when_the_broken_state_is_over_before_its_fault(shop):
+    run = shop.run("sweep", "orders", "no-transaction")
+    report = run.report
+    [finding], last_write = report["findings"], report["sweeps"][0]["steps"][-2]["sql"]
+    finding["focus"] |= {"step": Point(last_write, is_commit=True, nth=1).id, "fault": "lost-ack"}
+    (run.out / "report.json").write_text(json.dumps(report))
+
+    again = shop.replay(finding, "no-transaction")
+
+    assert (again.status, list(again.findings)) == (1, ["LINES"]), again.output
+    assert "at a commit" in again.findings["LINES"]["detail"]
 
 
 def test_a_lost_acknowledgement_doubles_an_order_with_no_key(shop):
