@@ -5,9 +5,11 @@ It has no entry point, so it stays out of every pytest run that does not ask for
 
 import os
 import signal
+import threading
 import time
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from types import FrameType
 
 import pytest
 
@@ -22,6 +24,8 @@ from feynman_harness.verify.session import SESSION, Session, clauses_of, key_of,
 
 EVIDENCE = pytest.StashKey[Evidence]()
 STARTED = pytest.StashKey[float]()
+# By default these end pytest with no teardown, which would leave a whole PostgreSQL on disk.
+FATAL_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
 
 
 @pytest.fixture(scope="session")
@@ -56,12 +60,18 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "clause(*ids): the clauses that this item checks")
     pytest.register_assert_rewrite(packages.BUILTIN_PACKAGE, *packages.installed_packages().values())
     config.stash[SESSION] = Session(config)
+    handlers = ExitStack()
+    config.add_cleanup(handlers.close)
+    may_set_handlers = threading.current_thread() is threading.main_thread()
+    for number in FATAL_SIGNALS:
+        if may_set_handlers and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, _interrupt)
+            handlers.callback(signal.signal, number, signal.SIG_DFL)
 
 
 def pytest_collection(session: pytest.Session) -> None:
     run = session_of(session.config)
     if run.handover:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
         with _reporting_usage_errors(run):
             run.load_drivers()
 
@@ -166,6 +176,13 @@ def pytest_runtest_makereport(
         seconds = time.monotonic() - item.stash[STARTED]
         run.emit(Event(result=outcome.complete(evidence, clauses, seconds, run.secrets)))
     return report
+
+
+def _interrupt(_number: int, _frame: FrameType | None) -> None:
+    """Only once: `timeout` signals a process and then its group, and the second would cut the teardown short."""
+    for number in FATAL_SIGNALS:
+        signal.signal(number, lambda *_: None)
+    raise KeyboardInterrupt
 
 
 def _show_recorded_trouble(report: pytest.TestReport, evidence: Evidence, run: Session) -> None:

@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -57,6 +58,30 @@ def test_after_a_signal(notes, edit, scratch, number):
     if number != signal.SIGKILL:
         assert run.returncode == 128 + number
         assert list(scratch.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("workers", "send", "number"),
+    [(0, os.kill, signal.SIGHUP), (2, os.killpg, signal.SIGTERM)],
+)
+def test_after_a_signal_to_the_users_own_pytest(notes, edit, scratch, workers, send, number):
+    edit("pack/suites/notes.py", None, HANGS)
+    (notes / "test_notes.py").write_text("from pack.suites.notes import test_hangs\n")
+    options = f"-p feynman_harness.plugin -p no:schemathesis -n {workers} --basetemp=tmp"
+    with subprocess.Popen(
+        [sys.executable, "-m", "pytest", *options.split()],
+        cwd=notes,
+        env={**os.environ, "TMPDIR": str(scratch)},
+        process_group=0,
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),  # these tests may run under nohup
+    ) as run:
+        wait_for((notes / "hanging").exists, "the check to hang", 120)
+        assert list(scratch.iterdir())
+        send(run.pid, number)
+
+    wait_for(lambda: not survivors(scratch), "every process to end")
+    assert list(scratch.iterdir()) == []
+    assert run.returncode == pytest.ExitCode.INTERRUPTED
 
 
 def test_after_a_failed_start(notes, scratch):
