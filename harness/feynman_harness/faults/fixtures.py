@@ -124,7 +124,8 @@ class Racer(_Driver):
             search = Search(runs, recording, terms)
             try:
                 if isinstance(ids := focus.get("switches"), list):
-                    search.replay(Schedule(focus["first"] == 1, tuple(Switch(str(id)) for id in ids)))
+                    first = 1 if focus["first"] else 0  # not a bool, which would give the finding another id
+                    search.replay(Schedule(first, tuple(Switch(str(id)) for id in ids)))
                 elif not focus:
                     search.run()
             finally:

@@ -30,6 +30,7 @@ def test_check_then_insert_is_found_and_replays_with_the_same_trace(shop):
     ]
     again = shop.replay(run.findings["ONCE"], "check-then-insert")
     assert (again.status, trace(again)) == (1, trace(run))
+    assert again.findings["ONCE"]["id"] == run.findings["ONCE"]["id"]
 
 
 def test_a_race_inside_one_statement_is_found_at_its_implicit_commit(shop):
@@ -64,7 +65,9 @@ def test_duplicates_and_blocking_between_workers_are_two_faults(shop, flaw, clau
 
     assert set(run.findings) == clauses, run.output
     assert ("B", "update orders set", "waits for the other's lock") in trace(run)
-    assert trace(shop.replay(run.findings["RACE-BLOCK"], flaw)) == trace(run)
+    again = shop.replay(run.findings["RACE-BLOCK"], flaw)
+    assert trace(again) == trace(run)
+    assert again.findings["RACE-BLOCK"]["id"] == run.findings["RACE-BLOCK"]["id"]
 
 
 def test_a_named_pair_is_raced_from_the_state_that_its_given_requests_make(shop):
