@@ -15,12 +15,12 @@ import pytest
 
 from feynman_harness.errors import NotSupported, UsageError
 from feynman_harness.faults.fixtures import close_benches
-from feynman_harness.signoff.evidence import Evidence
+from feynman_harness.report.evidence import Evidence
+from feynman_harness.runner import outcome, packages, selection
+from feynman_harness.runner.job import Event, Planned
+from feynman_harness.runner.session import SESSION, Session, clauses_of, key_of, repeat_of, session_of
 from feynman_harness.target.lab import Lab
 from feynman_harness.target.stack import Stack
-from feynman_harness.verify import outcome, packages, selection
-from feynman_harness.verify.job import Event, Planned
-from feynman_harness.verify.session import SESSION, Session, clauses_of, key_of, repeat_of, session_of
 
 EVIDENCE = pytest.StashKey[Evidence]()
 STARTED = pytest.StashKey[float]()

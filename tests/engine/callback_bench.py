@@ -12,7 +12,7 @@ from feynman_engine.callbacks.settings import CallbackSettings, PlatformSettings
 from feynman_engine.db.callback_tables import metadata
 from feynman_engine.db.connection import Database
 from feynman_engine.outbox.relay import running
-from feynman_harness.fakes.sink import CallbackSink
+from feynman_harness.channels.http.sink import CallbackSink
 from feynman_harness.loop import run
 from feynman_harness.waiting import wait_for
 

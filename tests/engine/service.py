@@ -4,7 +4,7 @@ import json
 from contextlib import closing, contextmanager
 from uuid import uuid4
 
-from feynman_harness.fakes.model import Reply
+from feynman_harness.channels.http.model import Reply
 from feynman_harness.target.file import load_target
 from feynman_harness.target.lab import Lab
 from feynman_harness.target.spec import ModelReply

@@ -12,8 +12,8 @@ from feynman_engine.callbacks.ordering import CallbackOutbox
 from feynman_engine.db.callback_tables import platform_event
 from feynman_engine.jobs.retention import Retention
 from feynman_engine.outbox.policy import DELIVERED, Policy
-from feynman_harness.fakes.server import Gate
-from feynman_harness.fakes.sink import Answer
+from feynman_harness.channels.http.server import Gate
+from feynman_harness.channels.http.sink import Answer
 from feynman_harness.loop import run
 from feynman_harness.ports import reserved_port
 from feynman_harness.waiting import wait_for

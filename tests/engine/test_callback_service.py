@@ -11,9 +11,9 @@ import pytest
 from feynman_engine.callbacks.settings import load_callback_settings
 from feynman_engine.callbacks.signature import sign
 from feynman_engine.settings import SettingsError
+from feynman_harness.channels.http.server import Gate
+from feynman_harness.channels.http.sink import Answer
 from feynman_harness.errors import StartError
-from feynman_harness.fakes.server import Gate
-from feynman_harness.fakes.sink import Answer
 from tests.engine.service import Learner, engine_lab
 
 SUB2API = "AI_CS_PLATFORM_SUB2API_"

@@ -6,8 +6,8 @@ from uuid import uuid4
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from feynman_harness.fakes.model import Reply
-from feynman_harness.fakes.server import Gate
+from feynman_harness.channels.http.model import Reply
+from feynman_harness.channels.http.server import Gate
 from feynman_harness.ports import is_listening, reserved_port
 from feynman_harness.postgres.cluster import private_cluster
 from tests.engine.service import GOOD, SUBMIT, Learner, engine_lab, explanation, log_lines

@@ -2,8 +2,8 @@
 
 from uuid import uuid4
 
-from feynman_harness.fakes.model import Reply
-from feynman_harness.fakes.server import Gate
+from feynman_harness.channels.http.model import Reply
+from feynman_harness.channels.http.server import Gate
 from feynman_harness.ports import is_listening, reserved_port
 from tests.engine.service import CARDS, EVALUATION, SUBMIT, Learner, explanation
 

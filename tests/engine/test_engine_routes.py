@@ -7,8 +7,8 @@ from uuid import uuid4
 import pytest
 
 from feynman_engine.http.envelope import MAX_BODY_BYTES
-from feynman_harness.fakes.model import Reply
-from feynman_harness.fakes.server import Gate
+from feynman_harness.channels.http.model import Reply
+from feynman_harness.channels.http.server import Gate
 from tests.engine.service import EVALUATION, GOOD, SUBMIT, Learner, explanation
 
 ITEMS = "/api/knowledge-items"

@@ -5,7 +5,7 @@ from starlette.exceptions import HTTPException
 from structlog.testing import capture_logs
 
 from feynman_engine.http.rate_limit import LocalWindow, RateLimit
-from feynman_harness.fakes.model import Reply
+from feynman_harness.channels.http.model import Reply
 from feynman_harness.loop import run
 from feynman_harness.ports import reserved_port
 from tests.engine.service import SUBMIT, Learner, explanation

@@ -11,12 +11,12 @@ from pathlib import Path
 
 import pytest
 
+from feynman_harness.runner.job import Event, Handover, Job, Selection
+from feynman_harness.runner.reporting import assemble
+from feynman_harness.runner.runner import ORDINARY_EXITS, PYTEST_OPTIONS, Results
 from feynman_harness.target import placeholders
 from feynman_harness.target.file import load_target
 from feynman_harness.target.pack import packs_of
-from feynman_harness.verify.job import Event, Handover, Job, Selection
-from feynman_harness.verify.reporting import assemble
-from feynman_harness.verify.runner import ORDINARY_EXITS, PYTEST_OPTIONS, Results
 
 LONGEST_RUN_SECONDS = 900
 

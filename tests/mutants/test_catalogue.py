@@ -7,7 +7,7 @@ from collections import Counter
 from types import SimpleNamespace
 
 from feynman_harness.faults.judge import BUILT_IN
-from feynman_harness.verify.catalogue import catalogue
+from feynman_harness.runner.catalogue import catalogue
 from tests.mutants.catalogue import EXCUSED, MUTANTS
 from tests.mutants.judging import judging, packs, reference
 from tests.support.command import ROOT

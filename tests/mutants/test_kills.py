@@ -2,8 +2,8 @@
 
 import pytest
 
-from feynman_harness.signoff.evidence import Evidence
-from feynman_harness.verify.runner import Results
+from feynman_harness.report.evidence import Evidence
+from feynman_harness.runner.runner import Results
 from tests.mutants.catalogue import Mutant
 from tests.mutants.kills import objections
 

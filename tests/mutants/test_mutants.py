@@ -6,7 +6,7 @@ import pytest
 
 from feynman_harness.faults.reporting import two_columns
 from feynman_harness.postgres.server import Server
-from feynman_harness.signoff import files
+from feynman_harness.report import files
 from tests.mutants.catalogue import ENGINE, MUTANTS
 from tests.mutants.judging import judging, reference, report_of, write_target
 from tests.mutants.kills import all_passed, objections

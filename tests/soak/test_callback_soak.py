@@ -11,7 +11,7 @@ from sqlalchemy.dialects.postgresql import psycopg
 from structlog.testing import capture_logs
 
 from feynman_engine.callbacks.ordering import CallbackOutbox
-from feynman_harness.fakes.sink import Answer
+from feynman_harness.channels.http.sink import Answer
 from feynman_harness.loop import run
 from tests.engine.callback_bench import callback_bench
 

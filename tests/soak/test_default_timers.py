@@ -2,7 +2,7 @@
 
 import pytest
 
-from feynman_harness.fakes.server import Gate
+from feynman_harness.channels.http.server import Gate
 from tests.engine.service import GOOD, Learner, engine_lab
 
 pytestmark = pytest.mark.slow

@@ -8,8 +8,8 @@ import httpx
 import pytest
 import redis
 
-from feynman_harness.fakes.model import Reply
-from feynman_harness.fakes.server import Gate
+from feynman_harness.channels.http.model import Reply
+from feynman_harness.channels.http.server import Gate
 from feynman_harness.postgres.cluster import private_cluster
 from feynman_harness.waiting import wait_for
 from tests.engine.service import CARDS, EVALUATION, SUBMIT, Learner, engine_lab, explanation

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from feynman_harness.fakes.model import Reply
+from feynman_harness.channels.http.model import Reply
 from tests.engine.service import Learner, engine_lab
 
 pytestmark = pytest.mark.slow

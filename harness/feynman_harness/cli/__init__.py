@@ -45,7 +45,7 @@ def main() -> None:
         app()
     except (UsageError, StartError) as error:
         from feynman_harness.masking import Secrets
-        from feynman_harness.signoff.text import printable
+        from feynman_harness.report.text import printable
 
         print(printable(Secrets().mask(f"feynman: {error}")), file=sys.stderr)
         sys.exit(2)

@@ -12,16 +12,16 @@ from rich.console import Console
 from feynman_harness.errors import UsageError, suggest
 from feynman_harness.masking import Secrets
 from feynman_harness.postgres.cluster import open_server
-from feynman_harness.signoff import files, terminal, verdict
+from feynman_harness.report import files, terminal, verdict
+from feynman_harness.runner.catalogue import catalogue
+from feynman_harness.runner.job import Job
+from feynman_harness.runner.reporting import assemble
+from feynman_harness.runner.runner import run_suites
 from feynman_harness.target import placeholders
 from feynman_harness.target.file import load_target
 from feynman_harness.target.lab import Lab
 from feynman_harness.target.pack import Pack, packs_of, relations_of
 from feynman_harness.target.spec import Target
-from feynman_harness.verify.catalogue import catalogue
-from feynman_harness.verify.job import Job
-from feynman_harness.verify.reporting import assemble
-from feynman_harness.verify.runner import run_suites
 
 MOST_DEFAULT_WORKERS = 8
 

@@ -10,8 +10,8 @@ def doctor(
     from rich.console import Console
 
     from feynman_harness.cli.single import open_lab
-    from feynman_harness.signoff.terminal import say
-    from feynman_harness.verify.diagnosis import diagnose
+    from feynman_harness.report.terminal import say
+    from feynman_harness.runner.diagnosis import diagnose
 
     console = Console()
     problems = 0

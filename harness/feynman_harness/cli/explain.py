@@ -20,12 +20,12 @@ def explain(
     ] = False,
 ) -> None:
     """Say what a clause demands, where it comes from, and what to fix."""
-    from feynman_harness.signoff.text import printable
-    from feynman_harness.signoff.verdict import matches_any
+    from feynman_harness.report.text import printable
+    from feynman_harness.report.verdict import matches_any
+    from feynman_harness.runner import reference
+    from feynman_harness.runner.catalogue import catalogue
     from feynman_harness.target.file import installed, load_target
     from feynman_harness.target.pack import BUILTIN_FOLDER, load_pack, packs_of
-    from feynman_harness.verify import reference
-    from feynman_harness.verify.catalogue import catalogue
 
     if target or Path(o.DEFAULT_TARGET).is_file():
         loaded = load_target(target or o.DEFAULT_TARGET)

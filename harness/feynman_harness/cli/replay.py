@@ -20,8 +20,8 @@ def replay(
 ) -> None:
     """Repeat one finding's fault or schedule on a fresh database."""
     from feynman_harness.cli.checking import check
-    from feynman_harness.signoff import files
-    from feynman_harness.verify.job import Job, Selection
+    from feynman_harness.report import files
+    from feynman_harness.runner.job import Job, Selection
 
     if source is None:
         source = out if out and (out / "report.json").is_file() else o.DEFAULT_OUT

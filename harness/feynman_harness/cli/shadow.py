@@ -25,8 +25,8 @@ def shadow(
 ) -> None:
     """Replay traffic against two variants and compare all that it causes."""
     from feynman_harness.cli.checking import check
-    from feynman_harness.signoff import files
-    from feynman_harness.verify.job import Job, Selection
+    from feynman_harness.report import files
+    from feynman_harness.runner.job import Job, Selection
 
     if record_from and not _is_plain_url(record_from):
         files.clear(out)

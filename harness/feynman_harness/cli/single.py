@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from feynman_harness.postgres.cluster import open_server
+from feynman_harness.runner.catalogue import catalogue
+from feynman_harness.runner.packages import import_target_driver
 from feynman_harness.target.file import load_target
 from feynman_harness.target.lab import Lab
 from feynman_harness.target.pack import packs_of
-from feynman_harness.verify.catalogue import catalogue
-from feynman_harness.verify.packages import import_target_driver
 
 
 @contextmanager

@@ -18,7 +18,7 @@ def stability(
 ) -> None:
     """Repeat the checks in parallel, and fail on any flake."""
     from feynman_harness.cli.checking import check
-    from feynman_harness.verify.job import Job, Selection
+    from feynman_harness.runner.job import Job, Selection
 
     job = Job(target=target, variant=variant, seed=seed, selection=Selection(clauses=clause or []))
     check("stability", job, out, postgres, workers=workers, since=since, count=count)

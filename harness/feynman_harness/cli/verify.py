@@ -17,7 +17,7 @@ def _command(name: str, fixture: str | None, help_text: str) -> Callable[..., No
         since: o.Since = None,
     ) -> None:
         from feynman_harness.cli.checking import check
-        from feynman_harness.verify.job import Job, Selection
+        from feynman_harness.runner.job import Job, Selection
 
         selection = Selection(fixture=fixture, clauses=clause or [])
         job = Job(target=target, variant=variant, seed=seed, selection=selection)

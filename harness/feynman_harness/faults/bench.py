@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 
 import psutil
 
+from feynman_harness.channels.postgres.steps import Step
 from feynman_harness.errors import WaitTimeout
 from feynman_harness.faults import processes
 from feynman_harness.faults.snapshot import Snapshot
@@ -16,7 +17,6 @@ from feynman_harness.target.lab import Lab
 from feynman_harness.target.service_process import ServiceProcess
 from feynman_harness.target.stack import Stack
 from feynman_harness.waiting import wait_for
-from feynman_harness.wire.steps import Step
 
 REST_SAMPLES = 3
 LONGEST_BOOT = 20

@@ -6,7 +6,7 @@ import threading
 import httpx
 
 from feynman_harness.faults.operation import Work
-from feynman_harness.signoff.text import shorten
+from feynman_harness.report.text import shorten
 
 TRY_AGAIN = (408, 425, 429)
 MOST_CLEAN_TRIES = 30

@@ -16,7 +16,7 @@ from feynman_harness.faults.recording import Recording, record
 from feynman_harness.faults.runs import Runs
 from feynman_harness.faults.schedule import Schedule, Switch
 from feynman_harness.faults.sweep import Sweep
-from feynman_harness.signoff.evidence import Evidence
+from feynman_harness.report.evidence import Evidence
 from feynman_harness.target.lab import Lab
 
 Benches = dict[object, Bench]

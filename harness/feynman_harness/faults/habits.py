@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from feynman_harness.wire.sql import may_write
-from feynman_harness.wire.steps import Step
+from feynman_harness.channels.postgres.sql import may_write
+from feynman_harness.channels.postgres.steps import Step
 
 
 @dataclass

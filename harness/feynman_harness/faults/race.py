@@ -3,6 +3,7 @@
 from collections import Counter, deque
 from dataclasses import dataclass, field
 
+from feynman_harness.channels.postgres.steps import Step
 from feynman_harness.errors import Inconclusive
 from feynman_harness.faults import processes
 from feynman_harness.faults.judge import LIVENESS, Breach
@@ -11,7 +12,6 @@ from feynman_harness.faults.runs import Run, Runs
 from feynman_harness.faults.schedule import STALL_SECONDS, Course, Schedule, Scheduler, Workers
 from feynman_harness.faults.turnstile import Turnstile
 from feynman_harness.target.service_process import ServiceProcess
-from feynman_harness.wire.steps import Step
 
 MOST_SCHEDULES = 2000
 MOST_STALLS = 2

@@ -4,13 +4,13 @@ import time
 from collections import Counter
 from dataclasses import dataclass, field
 
+from feynman_harness.channels.postgres.sql import may_write
+from feynman_harness.channels.postgres.steps import Step
 from feynman_harness.errors import Inconclusive
 from feynman_harness.faults.judge import LIVENESS, SURVIVES, Breach
 from feynman_harness.faults.operation import Unprepared
 from feynman_harness.faults.points import Namer, Point
 from feynman_harness.faults.runs import Run, Runs
-from feynman_harness.wire.sql import may_write
-from feynman_harness.wire.steps import Step
 
 IDLE_SECONDS = 1.1
 """Long enough to see a loop that polls each second."""

@@ -12,9 +12,9 @@ from feynman_harness.faults.judge import Breach
 from feynman_harness.faults.race import Search
 from feynman_harness.faults.runs import Runs
 from feynman_harness.faults.sweep import Sweep
-from feynman_harness.signoff.evidence import Evidence
-from feynman_harness.signoff.fault_records import RaceSearch, RaceStep, SweepCell, SweepGrid, SweepStep
-from feynman_harness.signoff.record import Status
+from feynman_harness.report.evidence import Evidence
+from feynman_harness.report.fault_records import RaceSearch, RaceStep, SweepCell, SweepGrid, SweepStep
+from feynman_harness.report.record import Status
 
 NO_FAULT: dict[str, JsonValue] = {"fault": "none"}
 COLUMN = 44

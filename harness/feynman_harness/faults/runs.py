@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+from feynman_harness.channels.postgres.steps import Gate
 from feynman_harness.errors import StartError
 from feynman_harness.faults.bench import Bench, happens
 from feynman_harness.faults.client import Client
@@ -12,7 +13,6 @@ from feynman_harness.faults.judge import BLOCKS, COMMITS, FINISHES, LIVENESS, RE
 from feynman_harness.faults.operation import Operation, Work
 from feynman_harness.target.service_process import ServiceProcess
 from feynman_harness.target.spec import Rule
-from feynman_harness.wire.steps import Gate
 
 GRACE_SECONDS = 2
 """For a settled rule to come true after `done`, which may speak of the last write but one."""

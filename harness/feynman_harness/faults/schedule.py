@@ -5,15 +5,15 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from feynman_harness.channels.postgres.steps import WRITING_TAGS, Step
 from feynman_harness.faults.client import Client
 from feynman_harness.faults.points import digest
 from feynman_harness.faults.runs import Run
 from feynman_harness.faults.tap import wake
 from feynman_harness.faults.turnstile import Side, Stop, Turnstile
 from feynman_harness.postgres.database import Database
-from feynman_harness.signoff.fault_records import RaceStep
+from feynman_harness.report.fault_records import RaceStep
 from feynman_harness.waiting import wait_for
-from feynman_harness.wire.steps import WRITING_TAGS, Step
 
 STALL_SECONDS = 3
 MOST_REPEATS = 10

@@ -4,8 +4,8 @@ import asyncio
 import time
 from collections.abc import Callable
 
+from feynman_harness.channels.postgres.steps import Action, Gate, Step
 from feynman_harness.loop import background
-from feynman_harness.wire.steps import Action, Gate, Step
 
 
 class Tap(Gate):

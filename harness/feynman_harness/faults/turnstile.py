@@ -10,8 +10,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from feynman_harness.channels.postgres.steps import Action, Gate, Step, Transaction
 from feynman_harness.faults.tap import wake
-from feynman_harness.wire.steps import Action, Gate, Step, Transaction
 
 LONGEST_TURN = 5
 

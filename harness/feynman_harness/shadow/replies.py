@@ -9,9 +9,9 @@ from typing import Any, TextIO
 import httpx
 from pydantic import ValidationError
 
+from feynman_harness.channels.http.model import Call, Reply, ScriptedModel
 from feynman_harness.documents import Document
 from feynman_harness.errors import UsageError
-from feynman_harness.fakes.model import Call, Reply, ScriptedModel
 from feynman_harness.masking import MASK
 from feynman_harness.shadow import jsonl
 from feynman_harness.shadow.case import Case, OverLimit

@@ -6,9 +6,9 @@ from collections.abc import Hashable, Sequence
 
 import psycopg
 
+from feynman_harness.channels.http.model import Call
+from feynman_harness.channels.http.sink import Delivery
 from feynman_harness.errors import NotSupported, UsageError
-from feynman_harness.fakes.model import Call
-from feynman_harness.fakes.sink import Delivery
 from feynman_harness.postgres.changes import Change, ChangeLog
 from feynman_harness.shadow.activity import Activity
 from feynman_harness.shadow.client import Client

@@ -4,6 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from feynman_harness.masking import MASK
+from feynman_harness.report import shadow_records as records
+from feynman_harness.report.evidence import Evidence
+from feynman_harness.report.text import one_line
 from feynman_harness.shadow.carry import PARAMETER
 from feynman_harness.shadow.case import CREDENTIAL, Case
 from feynman_harness.shadow.causes import Cause
@@ -11,9 +14,6 @@ from feynman_harness.shadow.noise import MEANING
 from feynman_harness.shadow.redaction import Redactor, excerpts
 from feynman_harness.shadow.run import Result
 from feynman_harness.shadow.values import parse_body
-from feynman_harness.signoff import shadow_records as records
-from feynman_harness.signoff.evidence import Evidence
-from feynman_harness.signoff.text import one_line
 from feynman_harness.target.shadow_spec import Expected
 
 MOST_NOISE = 300

@@ -13,8 +13,9 @@ import httpx
 import psycopg
 
 from feynman_harness import documents
+from feynman_harness.channels.http.model import Reply
+from feynman_harness.channels.postgres.proxy import Proxy
 from feynman_harness.errors import NotSupported, StartError
-from feynman_harness.fakes.model import Reply
 from feynman_harness.masking import Secrets
 from feynman_harness.postgres.database import Database
 from feynman_harness.postgres.server import Server
@@ -22,7 +23,6 @@ from feynman_harness.target import placeholders
 from feynman_harness.target.pack import Pack, packs_of, relations_of
 from feynman_harness.target.spec import Service, Target
 from feynman_harness.target.stack import Stack
-from feynman_harness.wire.proxy import Proxy
 
 MAX_SEED_BYTES = 256 * 2**20
 

@@ -13,9 +13,9 @@ from urllib.parse import unquote, urlsplit
 import httpx
 import jwt
 
+from feynman_harness.channels.http.model import ScriptedModel
+from feynman_harness.channels.http.sink import CallbackSink
 from feynman_harness.errors import NotSupported, ServiceDied, StartError, UsageError, WaitTimeout
-from feynman_harness.fakes.model import ScriptedModel
-from feynman_harness.fakes.sink import CallbackSink
 from feynman_harness.masking import Secrets
 from feynman_harness.ports import LOOPBACK, is_listening, reserved_port
 from feynman_harness.postgres.database import Database
@@ -27,7 +27,7 @@ from feynman_harness.target.spec import Request, Service, Target
 from feynman_harness.waiting import wait_for
 
 if TYPE_CHECKING:
-    from feynman_harness.wire.proxy import Proxy
+    from feynman_harness.channels.postgres.proxy import Proxy
 
 T = TypeVar("T")
 

@@ -10,8 +10,8 @@ from rich.console import Console
 
 from feynman_harness.errors import UsageError
 from feynman_harness.masking import Secrets
-from feynman_harness.signoff import files, junit, markdown, terminal
-from feynman_harness.signoff.model import Check, ClauseResult, Finding, Report, Subject
+from feynman_harness.report import files, junit, markdown, terminal
+from feynman_harness.report.model import Check, ClauseResult, Finding, Report, Subject
 
 AWKWARD = "`` <img src=x> | [link](http://x) @team **b** [red]r[/red] ]]> \x1b[2J \x00 \u202e\n```\n# heading"
 

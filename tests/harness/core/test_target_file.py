@@ -5,10 +5,10 @@ import pytest
 
 from feynman_harness.errors import UsageError
 from feynman_harness.process import Process
+from feynman_harness.runner.catalogue import catalogue, contract_hash
 from feynman_harness.target import placeholders
 from feynman_harness.target.file import load_target
 from feynman_harness.target.pack import packs_of, relations_of
-from feynman_harness.verify.catalogue import catalogue, contract_hash
 
 RULE = '[[rules]]\nid = "N-1"\nsays = "s"\nnever = "select"\n'
 

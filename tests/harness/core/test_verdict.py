@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from feynman_harness.signoff import verdict
-from feynman_harness.signoff.model import Check
+from feynman_harness.report import verdict
+from feynman_harness.report.model import Check
 from feynman_harness.target.pack import Clause
 from feynman_harness.target.spec import Waiver
 

@@ -1,8 +1,8 @@
+from feynman_harness.channels.postgres.steps import Step, Transaction
 from feynman_harness.faults.points import Namer
 from feynman_harness.faults.reporting import two_columns
-from feynman_harness.signoff.evidence import Evidence
-from feynman_harness.signoff.fault_records import RaceStep
-from feynman_harness.wire.steps import Step, Transaction
+from feynman_harness.report.evidence import Evidence
+from feynman_harness.report.fault_records import RaceStep
 
 LOCK = ("select id from job for update", "SELECT")
 

@@ -2,7 +2,7 @@
 
 from datetime import UTC, date, datetime
 
-from feynman_harness.signoff.model import Report
+from feynman_harness.report.model import Report
 
 
 def passing(text="An order is never stored without its lines"):

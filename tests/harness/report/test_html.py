@@ -5,7 +5,7 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from feynman_harness.signoff import html
+from feynman_harness.report import html
 from tests.harness.report.samples import failing, passing
 
 pytestmark = pytest.mark.chromium

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from feynman_harness.channels.http.model import Reply, ScriptedModel
 from feynman_harness.errors import ServiceDied, UsageError
-from feynman_harness.fakes.model import Reply, ScriptedModel
 from feynman_harness.shadow.case import Case
 from feynman_harness.shadow.coverage import Coverage
 from tests.support.command import feynman

@@ -2,8 +2,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from feynman_harness.wire.proxy import Proxy
-from feynman_harness.wire.steps import Action, Gate
+from feynman_harness.channels.postgres.proxy import Proxy
+from feynman_harness.channels.postgres.steps import Action, Gate
 
 
 class Script(Gate):

@@ -10,14 +10,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from feynman_harness.channels.postgres import messages as m
+from feynman_harness.channels.postgres.peer import Peer
+from feynman_harness.channels.postgres.proxy import Proxy
+from feynman_harness.channels.postgres.sql import shape
+from feynman_harness.channels.postgres.steps import Action, Gate
 from feynman_harness.errors import UsageError
 from feynman_harness.postgres.cluster import private_cluster
 from feynman_harness.waiting import wait_for
-from feynman_harness.wire import messages as m
-from feynman_harness.wire.peer import Peer
-from feynman_harness.wire.proxy import Proxy
-from feynman_harness.wire.sql import shape
-from feynman_harness.wire.steps import Action, Gate
 
 
 @pytest.fixture

@@ -11,11 +11,11 @@ from feynman_harness.faults.client import Client
 from feynman_harness.faults.fixtures import Racer, Sweeper
 from feynman_harness.faults.judge import BLOCKS, BUILT_IN
 from feynman_harness.faults.operation import Operation, Unprepared, Work
+from feynman_harness.runner.matrix import clause
+from feynman_harness.runner.session import session_of
 from feynman_harness.target import spec
 from feynman_harness.target.lab import Lab
 from feynman_harness.target.stack import Stack
-from feynman_harness.verify.matrix import clause
-from feynman_harness.verify.session import session_of
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from feynman_harness import documents
 from feynman_harness.errors import UsageError
-from feynman_harness.signoff import html, junit, markdown
-from feynman_harness.signoff.model import Report
+from feynman_harness.report import html, junit, markdown
+from feynman_harness.report.model import Report
 
 MAX_REPORT_BYTES = 512 * 2**20
 RENDERERS = {

@@ -10,7 +10,7 @@ from typing import Any
 
 from aiohttp import web
 
-from feynman_harness.fakes.server import FakeServer, Gate, Scripts, hang_up, matches
+from feynman_harness.channels.http.server import FakeServer, Gate, Scripts, hang_up, matches
 
 KEEP_ALIVE_SECONDS = 0.1
 USAGE = {

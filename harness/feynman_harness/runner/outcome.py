@@ -6,8 +6,8 @@ import pytest
 from feynman_harness.errors import Inconclusive, NotSupported, ServiceDied, StartError, UsageError
 from feynman_harness.faults.judge import BUILT_IN
 from feynman_harness.masking import Secrets
-from feynman_harness.signoff.evidence import Evidence, ItemResult
-from feynman_harness.signoff.text import printable, shorten
+from feynman_harness.report.evidence import Evidence, ItemResult
+from feynman_harness.report.text import printable, shorten
 
 # A replay needs these exactly as they are, and they hold only what the harness or a pack wrote.
 UNMASKED = frozenset({"id", "clause", "item", "finding", "status", "kind", "focus", "outcome", "change"})

@@ -4,7 +4,7 @@ import json
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from feynman_harness.signoff.markdown import table
+from feynman_harness.report.markdown import table
 from feynman_harness.target.pack import Clause, Pack
 
 LEVELS = {

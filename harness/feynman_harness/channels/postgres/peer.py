@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from typing import cast
 
-from feynman_harness.wire.messages import ENCRYPTION_REQUESTS
+from feynman_harness.channels.postgres.messages import ENCRYPTION_REQUESTS
 
 LONGEST_STARTUP = 10_000  # the server's own limits
 LONGEST_MESSAGE = 1 << 30

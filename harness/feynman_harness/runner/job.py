@@ -4,8 +4,8 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from feynman_harness.signoff.evidence import ItemResult
-from feynman_harness.signoff.record import Record
+from feynman_harness.report.evidence import ItemResult
+from feynman_harness.report.record import Record
 
 
 class Selection(Record):

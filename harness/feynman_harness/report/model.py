@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
 
-from feynman_harness.signoff.fault_records import RaceSearch, SweepGrid
-from feynman_harness.signoff.record import Record, Status, Verdict
-from feynman_harness.signoff.shadow_records import ShadowRun
+from feynman_harness.report.fault_records import RaceSearch, SweepGrid
+from feynman_harness.report.record import Record, Status, Verdict
+from feynman_harness.report.shadow_records import ShadowRun
 
 STATUSES: tuple[Status, ...] = ("passed", "failed", "inconclusive", "not_checked", "waived")
 

@@ -12,14 +12,14 @@ import pytest
 from feynman_harness.masking import Secrets
 from feynman_harness.postgres.cluster import open_server
 from feynman_harness.postgres.server import Server
+from feynman_harness.runner import packages
+from feynman_harness.runner.catalogue import catalogue
+from feynman_harness.runner.job import Event, Handover, Job
 from feynman_harness.target import placeholders
 from feynman_harness.target.file import DEFAULT_FILE, load_target
 from feynman_harness.target.lab import Lab
 from feynman_harness.target.pack import Clause, Pack, packs_of
 from feynman_harness.target.spec import Target
-from feynman_harness.verify import packages
-from feynman_harness.verify.catalogue import catalogue
-from feynman_harness.verify.job import Event, Handover, Job
 
 REPEAT_PARAMETER = "__pytest_repeat_step_number"
 REPEAT_SUFFIX = re.compile(r"\[\d+-\d+\]$|-\d+-\d+(?=\]$)")

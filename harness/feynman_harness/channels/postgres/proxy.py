@@ -5,13 +5,13 @@ from typing import Self
 
 from psycopg.conninfo import conninfo_to_dict
 
+from feynman_harness.channels.postgres.messages import TERMINATE
+from feynman_harness.channels.postgres.peer import Peer
+from feynman_harness.channels.postgres.session import Controls, Session
+from feynman_harness.channels.postgres.steps import Gate
 from feynman_harness.errors import UsageError
 from feynman_harness.loop import background, run
 from feynman_harness.ports import LOOPBACK
-from feynman_harness.wire.messages import TERMINATE
-from feynman_harness.wire.peer import Peer
-from feynman_harness.wire.session import Controls, Session
-from feynman_harness.wire.steps import Gate
 
 
 class Proxy:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from feynman_harness.wire.sql import is_housekeeping
+from feynman_harness.channels.postgres.sql import is_housekeeping
 
 WRITING_TAGS = ("INSERT", "UPDATE", "DELETE", "MERGE")
 

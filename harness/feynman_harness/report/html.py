@@ -10,9 +10,9 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 
-from feynman_harness.signoff.fault_records import SweepGrid
-from feynman_harness.signoff.model import STATUSES, Check, ClauseResult, Report
-from feynman_harness.signoff.text import one_line, printable
+from feynman_harness.report.fault_records import SweepGrid
+from feynman_harness.report.model import STATUSES, Check, ClauseResult, Report
+from feynman_harness.report.text import one_line, printable
 
 TOKEN = re.compile(r"[A-Za-z0-9_-]+|.", re.DOTALL)
 

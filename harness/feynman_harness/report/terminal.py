@@ -9,9 +9,9 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-from feynman_harness.signoff.evidence import ItemResult
-from feynman_harness.signoff.model import ClauseResult, Report
-from feynman_harness.signoff.text import one_line, printable, shorten
+from feynman_harness.report.evidence import ItemResult
+from feynman_harness.report.model import ClauseResult, Report
+from feynman_harness.report.text import one_line, printable, shorten
 
 COLOURS = {"PASS": "green", "CONDITIONAL_PASS": "yellow", "FAIL": "red", "INCONCLUSIVE": "yellow"}
 FINDINGS_A_CLAUSE = 2

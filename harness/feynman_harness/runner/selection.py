@@ -3,10 +3,10 @@
 import pytest
 
 from feynman_harness.errors import UsageError, suggest
-from feynman_harness.signoff.verdict import matches_any
-from feynman_harness.verify.catalogue import is_required
-from feynman_harness.verify.packages import BUILTIN_PACKAGE
-from feynman_harness.verify.session import Session, clauses_of, key_of
+from feynman_harness.report.verdict import matches_any
+from feynman_harness.runner.catalogue import is_required
+from feynman_harness.runner.packages import BUILTIN_PACKAGE
+from feynman_harness.runner.session import Session, clauses_of, key_of
 
 SLOW_FIXTURES = ("sweep", "race", "shadow")
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from feynman_harness.signoff.record import Record
+from feynman_harness.report.record import Record
 
 
 class ShadowExample(Record):

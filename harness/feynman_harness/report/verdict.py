@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from fnmatch import fnmatchcase
 
-from feynman_harness.signoff.model import (
+from feynman_harness.report.model import (
     Change,
     Check,
     ClauseResult,
@@ -14,7 +14,7 @@ from feynman_harness.signoff.model import (
     Stability,
     WaiverResult,
 )
-from feynman_harness.signoff.record import Status, Verdict
+from feynman_harness.report.record import Status, Verdict
 from feynman_harness.target.pack import Clause
 from feynman_harness.target.spec import Waiver
 

@@ -8,10 +8,10 @@ import httpx
 import psycopg
 
 from feynman_harness.errors import NotSupported, ServiceDied, StartError, WaitTimeout
+from feynman_harness.runner.packages import import_driver
 from feynman_harness.target.lab import Lab
 from feynman_harness.target.spec import Operation, Rule
 from feynman_harness.target.stack import Stack
-from feynman_harness.verify.packages import import_driver
 
 CALL_SECONDS = 15
 

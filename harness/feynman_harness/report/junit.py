@@ -2,8 +2,8 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from feynman_harness.signoff.model import Check, ClauseResult, Report
-from feynman_harness.signoff.text import one_line, printable
+from feynman_harness.report.model import Check, ClauseResult, Report
+from feynman_harness.report.text import one_line, printable
 
 
 def render(report: Report) -> str:

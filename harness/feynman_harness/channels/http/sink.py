@@ -12,7 +12,7 @@ from typing import Any
 
 from aiohttp import web
 
-from feynman_harness.fakes.server import FakeServer, Gate, Scripts, hang_up, matches
+from feynman_harness.channels.http.server import FakeServer, Gate, Scripts, hang_up, matches
 
 TIMESTAMP_HEADER = "X-CS-Timestamp"
 SIGNATURE_HEADER = "X-CS-Signature"

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 
-from feynman_harness.signoff import verdict
-from feynman_harness.signoff.model import Check, ClauseResult, Report, Subject
+from feynman_harness.report import verdict
+from feynman_harness.report.model import Check, ClauseResult, Report, Subject
+from feynman_harness.runner.catalogue import catalogue, contract_hash, is_required
+from feynman_harness.runner.job import Job, Selection
+from feynman_harness.runner.runner import Results
 from feynman_harness.target.pack import Pack
 from feynman_harness.target.spec import Target, Waiver
-from feynman_harness.verify.catalogue import catalogue, contract_hash, is_required
-from feynman_harness.verify.job import Job, Selection
-from feynman_harness.verify.runner import Results
 
 LOST = "The process that ran this check ended before the check did."
 

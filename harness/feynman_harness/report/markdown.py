@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from feynman_harness.signoff.model import ClauseResult, Report
-from feynman_harness.signoff.text import one_line, printable, shorten
+from feynman_harness.report.model import ClauseResult, Report
+from feynman_harness.report.text import one_line, printable, shorten
 
 MOST_CHARACTERS = 60_000  # GitHub refuses a comment of more than 65,536
 FINDINGS_A_CLAUSE = 2

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from feynman_harness.signoff.record import Record, Status
+from feynman_harness.report.record import Record, Status
 
 
 class SweepCell(Record):

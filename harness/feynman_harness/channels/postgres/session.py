@@ -9,10 +9,10 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
-from feynman_harness.wire import messages as m
-from feynman_harness.wire import sql
-from feynman_harness.wire.peer import Closed, Peer
-from feynman_harness.wire.steps import WRITING_TAGS, Action, Gate, Step, Transaction
+from feynman_harness.channels.postgres import messages as m
+from feynman_harness.channels.postgres import sql
+from feynman_harness.channels.postgres.peer import Closed, Peer
+from feynman_harness.channels.postgres.steps import WRITING_TAGS, Action, Gate, Step, Transaction
 
 FLUSH, SYNC = m.build(m.FLUSH), m.build(m.SYNC)
 # A transaction gets its id at its first write or row lock; the tuple counters show the later writes.

@@ -8,8 +8,8 @@ from collections.abc import Collection, Mapping
 from pydantic import JsonValue
 
 from feynman_harness.errors import UsageError, suggest
-from feynman_harness.signoff.model import Attachment, Check, Finding
-from feynman_harness.signoff.record import Record, Status
+from feynman_harness.report.model import Attachment, Check, Finding
+from feynman_harness.report.record import Record, Status
 
 # A report's reader has no such option to give.
 PYTEST_HINTS = re.compile(r"\n.*Use -v to get more diff$|, use '?-vv'? to show$", re.MULTILINE)

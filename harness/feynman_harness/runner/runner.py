@@ -13,10 +13,10 @@ from feynman_harness.errors import StartError
 from feynman_harness.masking import Secrets
 from feynman_harness.postgres.server import Server
 from feynman_harness.process import Process
-from feynman_harness.signoff.evidence import ItemResult
+from feynman_harness.report.evidence import ItemResult
+from feynman_harness.runner.job import Event, Handover, Job, Planned
+from feynman_harness.runner.packages import package_name
 from feynman_harness.target.pack import Pack
-from feynman_harness.verify.job import Event, Handover, Job, Planned
-from feynman_harness.verify.packages import package_name
 from feynman_harness.waiting import wait_for
 
 PYTEST_OPTIONS = (
