@@ -3,13 +3,13 @@
 import hashlib
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from pydantic import JsonValue
 
 from feynman_harness.errors import UsageError, suggest
 from feynman_harness.report.model import Attachment, Check, Finding
-from feynman_harness.report.record import Record, Status
+from feynman_harness.report.record import Harm, Record, Status
 
 # A report's reader has no such option to give.
 PYTEST_HINTS = re.compile(r"\n.*Use -v to get more diff$|, use '?-vv'? to show$", re.MULTILINE)
@@ -22,6 +22,8 @@ class ItemResult(Record):
     findings: list[Finding] = []
     attachments: list[Attachment] = []
     blind_spots: list[str] = []
+    left_out: list[str] = []
+    notices: list[str] = []
     notes: list[str] = []
     cannot_start: str | None = None
 
@@ -64,6 +66,11 @@ class Evidence:
         name: str = "",
         focus: Mapping[str, JsonValue] | None = None,
         log: str = "",
+        harm: Harm = "",
+        cause: str = "",
+        operation: str = "",
+        missing: Iterable[str] = (),
+        extra: Iterable[str] = (),
     ) -> Finding:
         """Record a failure. The finding's id is the same in every run that fails in the same place."""
         place = json.dumps([self.result.item, clause, name, focus or {}], sort_keys=True)
@@ -76,6 +83,11 @@ class Evidence:
             item=self.result.item,
             seed=self.seed,
             focus=dict(focus or {}),
+            harm=harm,
+            cause=cause,
+            operation=operation,
+            missing=list(missing),
+            extra=list(extra),
         )
         self.record(clause, "failed", summary, name=name).finding = finding.id
         self.result.findings.append(finding)
@@ -105,3 +117,11 @@ class Evidence:
     def blind_spot(self, text: str) -> None:
         """Something that this run could not see."""
         self.result.blind_spots.append(text)
+
+    def left_out(self, text: str) -> None:
+        """Something that was left out by design, such as an ignored table. It gets a line in every summary."""
+        self.result.left_out.append(text)
+
+    def notice(self, text: str) -> None:
+        """Something that fails nothing but that a reviewer should know. It gets a line in every summary."""
+        self.result.notices.append(text)

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field, JsonValue
 
 from feynman_harness.report.fault_records import RaceSearch, SweepGrid
-from feynman_harness.report.record import Record, Status, Verdict
+from feynman_harness.report.record import Harm, Record, Status, Verdict
 from feynman_harness.report.shadow_records import ShadowRun
 
 STATUSES: tuple[Status, ...] = ("passed", "failed", "inconclusive", "not_checked", "waived")
@@ -39,6 +39,17 @@ class Finding(Record):
     """The pytest item that found it. With the seed and the focus, this is all that a replay needs."""
     seed: int
     focus: dict[str, JsonValue] = {}
+    harm: Harm = ""
+    cause: str = ""
+    """A short text that is the same in every run, such as "place order: extra row in payments".
+
+    Findings of one clause and cause are shown together, and `feynman accept` excuses them together.
+    A finding without a cause cannot be accepted.
+    """
+    operation: str = ""
+    missing: list[str] = []
+    """The rows or calls that the nearest allowed outcome has and this one lacks, one to a line."""
+    extra: list[str] = []
 
 
 class ClauseResult(Record):
@@ -120,6 +131,10 @@ class Report(Record):
     problems: list[str] = []
     """Faults of the run itself. Any one rules out a pass."""
     blind_spots: list[str] = []
+    left_out: list[str] = []
+    """What was left out by design, such as an ignored table."""
+    notices: list[str] = []
+    """What a reviewer should know, though it fails nothing."""
     sweeps: list[SweepGrid] = []
     races: list[RaceSearch] = []
     shadows: list[ShadowRun] = []

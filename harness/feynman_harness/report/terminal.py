@@ -84,6 +84,9 @@ def show(console: Console, report: Report) -> None:
             console,
             f"Changed: {change.clause} was {change.before or 'absent'}, is {change.after or 'absent'}",
         )
+    for label, texts in (("Notice", report.notices), ("Left out", report.left_out)):
+        for text in texts:
+            say(console, f"{label}: {one_line(text)}")
     for line in _work_done(report):
         say(console, line)
     say(console, f"{report.verdict}: {report.reason}", f"bold {COLOURS[report.verdict]}")

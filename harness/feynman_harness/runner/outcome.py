@@ -10,7 +10,9 @@ from feynman_harness.report.evidence import Evidence, ItemResult
 from feynman_harness.report.text import printable, shorten
 
 # A replay needs these exactly as they are, and they hold only what the harness or a pack wrote.
-UNMASKED = frozenset({"id", "clause", "item", "finding", "status", "kind", "focus", "outcome", "change"})
+UNMASKED = frozenset(
+    {"id", "clause", "item", "finding", "status", "kind", "focus", "outcome", "change", "harm"}
+)
 LONGEST_TEXT = 20_000
 
 

@@ -45,6 +45,8 @@ def assemble(
         waivers=waivers,
         problems=results.problems,
         blind_spots=list(dict.fromkeys(blind_spots)),
+        left_out=list(dict.fromkeys(text for item in items for text in item.left_out)),
+        notices=list(dict.fromkeys(text for item in items for text in item.notices)),
         sweeps=[attachment for attachment in attachments if attachment.kind == "sweep"],
         races=[attachment for attachment in attachments if attachment.kind == "race"],
         shadows=[attachment for attachment in attachments if attachment.kind == "shadow"],
