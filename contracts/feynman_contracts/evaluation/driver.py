@@ -10,7 +10,11 @@ from feynman_harness.api import Lab, Row, Stack
 from .client import Learner
 from .switch import mode_settings, require_roles, start_api
 
-EXTRA_STACKS = ("legacy_stack", "second_stack", "strict_stack")
+EXTRA_STACKS = ("legacy_stack", "second_stack", "strict_stack", "timed_stack", "timed_legacy_stack")
+# Empty means the default. A target shortens these so that other checks need not wait.
+DEFAULT_TIMERS = dict.fromkeys(
+    ("JOB_BACKOFF_SECONDS", "LLM_BACKOFF_SECONDS", "JOB_LEASE_SECONDS", "LEGACY_CONCURRENCY"), ""
+)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -53,6 +57,12 @@ def legacy_learner(lab: Lab, legacy_stack: Stack) -> Learner:
     return Learner(lab, legacy_stack)
 
 
+@pytest.fixture(scope="session")
+def unified_port(lab: Lab, legacy_stack: Stack) -> int:
+    """An API in unified mode beside `legacy_stack`, whose worker runs the jobs of both."""
+    return start_api(legacy_stack, mode_settings(lab, "unified")).port
+
+
 @pytest.fixture
 def row_learner(request: pytest.FixtureRequest, row: Row) -> Learner:
     """A new user of the engine that the matrix's row names: unified unless it says `engine: legacy`."""
@@ -87,4 +97,19 @@ def legacy_port(lab: Lab, second_stack: Stack) -> int:
 def strict_stack(lab: Lab) -> Iterator[Stack]:
     """The reference engine's limits, set so low that a check reaches them."""
     with lab.launch(env={"LLM_DEADLINE_SECONDS": "0.5", "FEYNMAN_RATE_LIMIT": "3/hour"}) as stack:
+        yield stack
+
+
+@pytest.fixture(scope="session")
+def timed_stack(lab: Lab) -> Iterator[Stack]:
+    """The reference engine's timers at their full length."""
+    with lab.launch(env=DEFAULT_TIMERS) as stack:
+        yield stack
+
+
+@pytest.fixture(scope="session")
+def timed_legacy_stack(lab: Lab) -> Iterator[Stack]:
+    """A target that does not follow the conventions keeps its own timers, and declares them."""
+    timers = DEFAULT_TIMERS if lab.target.conventions else {}
+    with lab.launch(env=mode_settings(lab, "legacy") | timers) as stack:
         yield stack

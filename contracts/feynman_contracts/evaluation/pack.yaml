@@ -63,6 +63,9 @@ options:
   allowlist_variable:
     says: The environment variable that lists the unified users, separated by commas.
     default: FEYNMAN_UNIFIED_USERS
+  legacy_backoff_seconds:
+    says: The pause before a Legacy job's second attempt, as the target configures it. The next one is twice as long.
+    default: 1
   cancel_path:
     says: The path to which the owner POSTs to cancel a job, with $id for the job's id.
     default: /api/ai-analysis/$id/cancel
@@ -185,5 +188,5 @@ uncovered:
 
 blind_spots:
   - The model is scripted, so nothing here says how good a real model's evaluations are.
-  - The 180-second deadline and the retry delays are checked at shortened settings, not at their full length.
+  - The 180-second deadline is checked at a shortened setting, not at its full length.
   - Secrets are searched for as text and as hex. One that is stored encrypted or in another encoding is not found.

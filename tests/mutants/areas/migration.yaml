@@ -8,6 +8,17 @@
     evaluation/idempotency::test_a_repeat_of_a_unified_job_does_not_enter_legacy: [EV-IDEM-6]
     evaluation/migration::test_the_rollback_drill: [EV-ROLLBACK-1]
 
+- id: failed-job-enters-legacy
+  fault: E6
+  says: After a rollback, a repeat of a unified job that failed or was cancelled is run by Legacy.
+  edits:
+    - file: evaluation/router.py
+      old: 'if first.engine == EngineMode.UNIFIED:'
+      new: 'if first.engine == EngineMode.UNIFIED and first.status != "failed":'
+  fails:
+    evaluation/idempotency::test_a_repeat_after_a_switch_finds_a_job_that_is[failed at once]: [EV-IDEM-6]
+    evaluation/idempotency::test_a_repeat_after_a_switch_finds_a_job_that_is[cancelled]: [EV-ROLLBACK-2]
+
 - id: list-outranks-the-mode
   fault: E18
   says: A listed user stays on unified when the mode is rolled back to `legacy`.

@@ -98,7 +98,9 @@
 - id: EV-IDEM-6
   source: M-AI-05 §15
   level: frozen
-  says: A submission repeated across a switch of mode, in either direction, gets 200 with its first job.
+  says: >-
+    A submission repeated across a switch of mode, in either direction, gets 200 with its first job and runs
+    nothing, whether that job is queued, running, succeeded or failed.
   ruling: "E6: both engines record the key"
   covers: [§15.3c no re-entry into Legacy]
   advice: Store the user, the key and the engine with every job, and look there before either engine creates one.

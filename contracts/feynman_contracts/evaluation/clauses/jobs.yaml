@@ -55,7 +55,9 @@
 - id: EV-RECOVER-2
   source: M-AI-05 §8.2, U-5
   level: safety
-  says: A lease is renewed during a slow call. When it expires in the third attempt, the job fails.
+  says: >-
+    A lease is renewed during a slow call, and nobody takes the job before it expires. When it expires in the third
+    attempt, the job fails.
   ruling: "E11: heartbeats, and attempts counted at the lock"
   advice: Renew leases well before they end, and let the rescuer respect the limit on attempts.
 - id: EV-RECOVER-3

@@ -37,13 +37,18 @@
   advice: >-
     Let the mode choose only how a request is taken in. Workers and the dispatcher serve both engines, and no new
     constraint may forbid what Legacy writes.
+- id: EV-ROLLBACK-2
+  source: M-AI-05 §10.3, §15
+  level: frozen
+  says: After a switch to `legacy`, a repeat of a cancelled unified job gets that job, and Legacy does not run it.
+  advice: Look for the submission's unified job whatever its state.
 
 - id: EV-LEGACY-1
   source: M-AI-05 §1, §14.2
   level: frozen
   says: >-
     Legacy answers with `jobId` and `status` alone, writes its recorded job row and task log, and sends the full
-    payload to `ai-analysis`.
+    payload to `ai-analysis`. The model gets the three texts whole.
   covers: [§14.2 Legacy response, §9 Legacy job type]
   advice: Leave the Legacy path as it was. It is the control of every comparison, and the way back.
 - id: EV-LEGACY-2
@@ -56,8 +61,8 @@
   source: M-AI-05 §1, §5, §6
   level: frozen
   says: >-
-    Legacy writes one result and a focus item for each weakness, with no snapshot or artifact. Invalid output or a
-    refused result fails the job.
+    Legacy writes one result and a focus item for each weakness, all uncut, with no snapshot or artifact. Invalid
+    output or a refused result fails the job.
   covers: [§5 Legacy result, §6 no artifact in Legacy, §11.1 trigger, §11.1 count]
   advice: Leave the Legacy worker as it was.
 - id: EV-LEGACY-4
@@ -86,3 +91,10 @@
   says: A Legacy job whose lease has expired is run again.
   ruling: "E11: both paths share the rescuer"
   advice: Keep Legacy's payload with its job, so that the rescuer can send it again.
+- id: EV-LEGACY-8
+  source: M-AI-05 §1
+  level: frozen
+  says: A Legacy job pauses for 1 s before its second attempt and 2 s before its third.
+  advice: >-
+    Keep the queue's exponential backoff. If the target file shortens it, set `legacy_backoff_seconds` under
+    [packs.evaluation].

@@ -17,7 +17,7 @@
 - id: EV-OUT-3
   source: M-AI-05 §4.2
   level: frozen
-  says: Each consumed field reaches its column of the result, and the raw result keeps every field.
+  says: Each consumed field reaches its column of the result whole, even at its limit. The raw result keeps every field.
   covers: [§4.2 score, §4.2 summary, §4.2 strengths, §4.2 weaknesses, §4.2 suggestions, §4.2 blindSpots,
     §4.2 clarityLevel, §4.2 isBeginnerFriendly, §4.2 analogyQuality, §4.2 jargonUsage]
   advice: Map the fields as Legacy does. `score` is the result's mastery score.
@@ -52,7 +52,7 @@
 - id: EV-MODEL-1
   source: M-AI-05 §2, §3.2
   level: frozen
-  says: One authenticated call takes the three texts to the primary tier, after a system prompt that is free of them.
+  says: One authenticated call takes the three texts whole to the primary tier, after a system prompt that is free of them.
   advice: Take the tier from the definition, and keep the learner's text out of the system message.
 - id: EV-MODEL-2
   source: M-AI-05 §1, U-5

@@ -15,7 +15,9 @@
 - id: EV-FOCUS-1
   source: M-AI-05 §5, §11.2
   level: frozen
-  says: Each weakness, and nothing else, becomes a focus item with Legacy's values and the real base and item.
+  says: >-
+    Each weakness, and nothing else, becomes a focus item with Legacy's values and the real base and item. Its title
+    is the whole weakness, of up to 500 characters.
   covers: [§5 FocusItem, §11.2 trigger, §11.2 count, §11.2 field mapping]
   advice: Read `knowledgeBaseId` and `knowledgeItemId` from the snapshot. Blind spots make no item.
 - id: EV-FOCUS-2
@@ -61,7 +63,9 @@
 - id: EV-CARD-1
   source: M-AI-05 §5, §12.1, §12.2
   level: frozen
-  says: Each evaluation leads to one cheap-tier call and min(3, max(1, weaknesses)) new cards.
+  says: >-
+    Each evaluation leads to one cheap-tier call, which is given its whole summary, strengths and weaknesses, and to
+    min(3, max(1, weaknesses)) new cards.
   ruling: "E8: surplus cards are dropped"
   covers: [§5 ReviewCard, §5 EventBus, §12.2 option A]
   advice: Publish the completion event once, and cut the model's list to the number that was asked for.

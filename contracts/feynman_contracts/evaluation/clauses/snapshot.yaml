@@ -1,7 +1,7 @@
 - id: EV-SNAP-1
   source: M-AI-05 §3.1
   level: frozen
-  says: Each of the snapshot's fourteen fields has the value of its source.
+  says: Each of the snapshot's fourteen fields has the whole value of its source, however long.
   ruling: "E19: the learner's text is not altered"
   covers: [§3.1 userId, §3.1 knowledgeItemId, §3.1 knowledgeItemTitle, §3.1 knowledgeItemContent,
     §3.1 userExplanation, §3.1 referenceMaterials, §3.1 knowledgeBaseId, §3.1 submissionId, §3.1 promptKey,

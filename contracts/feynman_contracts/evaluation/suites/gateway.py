@@ -56,7 +56,7 @@ def test_every_call_has_a_usage_row(learner: Learner, row: Row) -> None:
 
 @clause("EV-MODEL-4")
 def test_a_usage_row_has_the_providers_counts(learner: Learner) -> None:
-    counts = {"prompt_tokens": 321, "completion_tokens": 123}
+    counts = {"prompt_tokens": 987_654, "completion_tokens": 123_456}
     learner.evaluate(Reply(learner.output(), usage=counts))
     usage = learner.settled_rows("usage_log", 1)
     assert [each.pick(counts) for each in usage if each["feature"] == EVALUATION] == [counts]

@@ -5,7 +5,7 @@ from threading import Barrier
 
 import httpx
 
-from feynman_harness.api import Lab, Row, Stack, clause, matrix
+from feynman_harness.api import Gate, Lab, Reply, Row, Stack, clause, matrix
 
 from ..client import Job, Learner, json_of, unique
 from ..probes import wait_for_next_second
@@ -95,3 +95,30 @@ def _assert_repeat_finds_the_job(before: Learner, after: Learner) -> None:
     job = before.submit(sessionId="s1", answerId="a1")
     assert json_of(after.post(job.draft), 200, "jobId")["jobId"] == job.id
     assert len(before.rows("job")) == 1
+
+
+@matrix(__file__, "idempotency/across_a_switch")
+def test_a_repeat_after_a_switch_finds_a_job_that_is(
+    legacy_learner: Learner, unified_port: int, row: Row
+) -> None:
+    before, after = legacy_learner.through(unified_port), legacy_learner
+    if row["made_by"] == "legacy":
+        before, after = after, before
+    replies = [Reply(**reply) for reply in row.get("replies", [])]
+    with Gate() as gate:
+        replies += [before.answer(gate)] if row.get("held") else []
+        job = before.submit(*replies, **row.get("fields", {})).called(len(replies))
+        if row["state"] == "cancelled":
+            job.cancelled()
+        if row["state"] != "running":
+            job.ends(row["state"])
+        calls = len(job.calls())
+        response = after.post(job.draft)
+        assert (response.status_code, job.id in response.text) == (200, True), (
+            f"Expected 200 with the {row['state']} {row['made_by']} job for its repeat after a switch,"
+            f" got {response.status_code} {response.text[:200]}"
+        )
+    job.ends("succeeded" if row["state"] == "running" else row["state"])
+    after.settle()
+    assert len(before.rows("job")) == 1, "The repeat made a second job"
+    assert len(job.calls()) == calls, "The repeat was sent to the model"

@@ -2,7 +2,9 @@
 
 import signal
 
-from feynman_harness.api import Gate, Lab, Row, StartError, clause, matrix
+import pytest
+
+from feynman_harness.api import Gate, Lab, Reply, Row, StartError, clause, matrix
 
 from ..client import PACK, Job, Learner, json_of
 from ..probes import freeze
@@ -57,8 +59,10 @@ def test_a_request_runs_once_in_one_engine(learner: Learner) -> None:
 
 
 @clause("EV-ROUTE-2")
-def test_a_failed_unified_job_is_not_handed_to_legacy(learner: Learner) -> None:
-    job = learner.submit(learner.answer(score=-1)).ends("failed")
+@pytest.mark.parametrize("reply", [Reply("{}"), Reply(status=400)], ids=["invalid output", "refusal"])
+def test_a_failed_unified_job_is_not_handed_to_legacy(learner: Learner, reply: Reply) -> None:
+    job = learner.submit(reply).ends("failed")
+    learner.post(job.draft)  # nor is its repeat
     learner.settle()
     assert _engine(job) == "unified"
     assert learner.counts("job", "result") == {"job": 1, "result": 0}

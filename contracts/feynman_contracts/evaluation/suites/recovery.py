@@ -31,14 +31,14 @@ def test_a_job_is_finished_once_after_its_worker_is_killed(lab: Lab) -> None:
         assert job.row["attempt_count"] == len(job.calls()) == 2
 
 
-def _strand(learner: Learner, attempts: int) -> Job:
+def _strand(learner: Learner, attempts: int, lease_left: str = "-1 day") -> Job:
     """A job whose row says what a worker that died in the given attempt would have left."""
     job = learner.submit(Reply(status=401), learner.answer(score=FRESH)).ends("failed")
     left_behind = """
         update job set lifecycle_status = 'running', status = 'processing', finished_at = null,
-            attempt_count = %s, lease_expires_at = now() - interval '1 day'
+            attempt_count = %s, lease_expires_at = now() + %s::interval
         where id = %s"""
-    learner.stack.db.execute(left_behind, [attempts, job.id])
+    learner.stack.db.execute(left_behind, [attempts, lease_left, job.id])
     return job
 
 
@@ -47,6 +47,17 @@ def test_a_job_that_kills_its_workers_fails_after_three_attempts(learner: Learne
     spent, unspent = _strand(learner, 3), _strand(learner.other(), 2)
     _assert_projected_once(unspent)
     assert len(spent.ends("failed").calls()) == 1
+
+
+@clause("EV-RECOVER-2")
+def test_a_job_is_left_alone_until_its_lease_expires(learner: Learner) -> None:
+    leased = _strand(learner, 1, lease_left="1 hour")
+    _assert_projected_once(_strand(learner.other(), 1))  # so the rescuer has been by
+    assert (leased.state, len(leased.calls())) == ("running", 1), (
+        "A job was taken over an hour before its time"
+    )
+    expire_lease(leased)
+    _assert_projected_once(leased)
 
 
 @clause("EV-LEGACY-7")

@@ -67,6 +67,7 @@ def test_a_state_is_stored_and_shown_in_legacys_words(request: pytest.FixtureReq
             receipt = json_of(job.learner.post(job.draft), 200, "jobId", "status")
             assert (receipt["jobId"], receipt["status"]) == (job.id, row["duplicate"])
             assert job.state == row["state"]
+            assert len(job.learner.rows("job")) == 1, f"A repeat of a {row['state']} job made a second job"
 
 
 @clause("EV-STATE-3")

@@ -1,0 +1,1 @@
+from feynman_contracts.evaluation.suites.delays import *
