@@ -8,9 +8,9 @@ from uuid import UUID
 
 from benchmarks.receiver import EVALUATION
 from benchmarks.rig import Figures, Rig, peers_python, require
-from feynman_harness.shadow.compare import Comparer
-from feynman_harness.shadow.noise import Noise
-from feynman_harness.shadow.observation import Observation, Row
+from feynman_harness.compare.comparer import Comparer
+from feynman_harness.compare.noise import Noise
+from feynman_harness.compare.observation import Observation, Row
 
 PAIRS = 1000
 CHANGED_EVERY = 20

@@ -3,6 +3,7 @@
 from feynman_harness.channels.http.model import Call, Reply, ScriptedModel
 from feynman_harness.channels.http.server import Gate
 from feynman_harness.channels.http.sink import Answer, CallbackSink, Delivery, sign
+from feynman_harness.checks.shadow.fixture import ShadowRunner
 from feynman_harness.errors import Inconclusive, NotSupported, ServiceDied, StartError, WaitTimeout
 from feynman_harness.faults.fixtures import Racer, Sweeper
 from feynman_harness.faults.operation import Operation, Work
@@ -10,7 +11,6 @@ from feynman_harness.ports import reserved_port
 from feynman_harness.postgres.database import Database
 from feynman_harness.report.evidence import Evidence
 from feynman_harness.runner.matrix import Row, clause, matrix, read_matrix
-from feynman_harness.shadow.fixture import ShadowRunner
 from feynman_harness.target.lab import Lab
 from feynman_harness.target.service_process import ServiceProcess
 from feynman_harness.target.spec import Request, Rule

@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 
 import psutil
 
-from feynman_harness.channels.postgres.steps import Step
+from feynman_harness.channels.step import Step
 from feynman_harness.errors import WaitTimeout
 from feynman_harness.faults import processes
 from feynman_harness.faults.snapshot import Snapshot
@@ -85,7 +85,7 @@ class Bench:
 
         def rests() -> bool:
             nonlocal samples
-            samples = 0 if self.stack.wire.has_open_transaction or self.is_computing() else samples + 1
+            samples = 0 if self.stack.wire.is_busy or self.is_computing() else samples + 1
             return samples >= REST_SAMPLES
 
         happens(rests, seconds)
@@ -123,7 +123,7 @@ class Bench:
     def _frozen(self) -> Iterator[bool]:
         self.tap.hold()
         try:
-            yield happens(lambda: not self.stack.wire.has_open_transaction, 5)
+            yield happens(lambda: not self.stack.wire.is_busy, 5)
         finally:
             self.tap.release()
 

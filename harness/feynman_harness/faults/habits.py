@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from feynman_harness.channels.postgres.sql import may_write
-from feynman_harness.channels.postgres.steps import Step
+from feynman_harness.channels.step import Step
 
 
 @dataclass

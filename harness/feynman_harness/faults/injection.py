@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from feynman_harness.channels.postgres.steps import Action, Gate, Step
+from feynman_harness.channels.step import Action, Gate, Step
 from feynman_harness.faults.points import Namer, Point
 from feynman_harness.faults.runs import Run
 from feynman_harness.faults.tap import wake

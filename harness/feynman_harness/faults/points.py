@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from feynman_harness.channels.postgres.steps import WRITING_TAGS, Step
+from feynman_harness.channels.step import WRITING_TAGS, Step
 
 
 def digest(*parts: object) -> str:

@@ -3,7 +3,7 @@
 from collections import Counter, deque
 from dataclasses import dataclass, field
 
-from feynman_harness.channels.postgres.steps import Step
+from feynman_harness.channels.step import Step
 from feynman_harness.errors import Inconclusive
 from feynman_harness.faults import processes
 from feynman_harness.faults.judge import LIVENESS, Breach

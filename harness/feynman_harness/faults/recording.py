@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from feynman_harness.channels.postgres.sql import may_write
-from feynman_harness.channels.postgres.steps import Step
+from feynman_harness.channels.step import Step
 from feynman_harness.errors import Inconclusive
 from feynman_harness.faults.judge import LIVENESS, SURVIVES, Breach
 from feynman_harness.faults.operation import Unprepared

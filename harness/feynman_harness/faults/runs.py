@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from feynman_harness.channels.postgres.steps import Gate
+from feynman_harness.channels.step import Gate
 from feynman_harness.errors import StartError
 from feynman_harness.faults.bench import Bench, happens
 from feynman_harness.faults.client import Client

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from feynman_harness.channels.postgres.steps import WRITING_TAGS, Step
+from feynman_harness.channels.step import WRITING_TAGS, Step
 from feynman_harness.faults.client import Client
 from feynman_harness.faults.points import digest
 from feynman_harness.faults.runs import Run

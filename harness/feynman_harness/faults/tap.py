@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from feynman_harness.channels.postgres.steps import Action, Gate, Step
+from feynman_harness.channels.step import Action, Gate, Step
 from feynman_harness.loop import background
 
 

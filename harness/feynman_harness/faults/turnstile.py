@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from feynman_harness.channels.postgres.steps import Action, Gate, Step, Transaction
+from feynman_harness.channels.step import Action, Gate, Step, Transaction
 from feynman_harness.faults.tap import wake
 
 LONGEST_TURN = 5

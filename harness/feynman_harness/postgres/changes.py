@@ -4,14 +4,15 @@ Triggers rather than logical decoding: they work on any `--postgres` server, see
 whole rows. The log is written in the service's own transaction, so what rolls back never appears in it.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import Literal
+from typing import Any, Literal, Protocol
 
 from psycopg import sql
 
 from feynman_harness.postgres.database import Database
+from feynman_harness.postgres.undo import UndoLog
 
 # BullMQ's tables are a transport, like Redis: what it carries shows in what the job then does.
 ALWAYS_IGNORED = ("bullmq.*",)
@@ -21,17 +22,27 @@ VACUUM_EVERY = 2000
 INSTALL = """
 create schema feynman_changes;
 create unlogged table feynman_changes.log (
-    id bigint generated always as identity, name text, before text, after text);
+    id bigint generated always as identity, name text, before text, after text,
+    transaction text default pg_current_xact_id()::text, backend int default pg_backend_pid(),
+    relation oid, old_record text, new_record text);
 create function feynman_changes.capture() returns trigger language plpgsql security definer
-set timezone = 'UTC' set extra_float_digits = 1 set intervalstyle = 'iso_8601' set bytea_output = 'hex' as $$
+set timezone = 'UTC' set extra_float_digits = 1 set intervalstyle = 'iso_8601' set bytea_output = 'hex'
+set datestyle = 'iso' as $$
+declare
+    undoable boolean := tg_argv[1];
 begin
     if tg_op = 'TRUNCATE' then
-        execute format('insert into feynman_changes.log (name, before)'
-            ' select $1, row_to_json(t.*)::text from only %s t', tg_relid::regclass) using tg_argv[0];
+        execute format('insert into feynman_changes.log (name, before, relation, old_record)'
+            ' select $1, row_to_json(t.*)::text, $2, (t.*)::text from only %s t', tg_relid::regclass)
+            using tg_argv[0], tg_relid;
     else
-        insert into feynman_changes.log (name, before, after) values (tg_argv[0],
+        insert into feynman_changes.log (name, before, after, relation, old_record, new_record)
+        values (tg_argv[0],
             case when tg_op <> 'INSERT' then row_to_json(old)::text end,
-            case when tg_op <> 'DELETE' then row_to_json(new)::text end);
+            case when tg_op <> 'DELETE' then row_to_json(new)::text end,
+            tg_relid,
+            case when undoable and tg_op <> 'INSERT' then old::text end,
+            case when undoable and tg_op <> 'DELETE' then new::text end);
     end if;
     return null;
 end $$
@@ -39,12 +50,12 @@ end $$
 
 WATCH = """
 create trigger feynman_rows after insert or update or delete on {table}
-    for each row execute function feynman_changes.capture({name});
+    for each row execute function feynman_changes.capture({name}, {undoable});
 create trigger feynman_truncate before truncate on {table}
-    for each statement execute function feynman_changes.capture({name});
+    for each statement execute function feynman_changes.capture({name}, {undoable});
 alter table {table} enable always trigger feynman_rows, enable always trigger feynman_truncate;
-insert into feynman_changes.log (name, after) select {name}, row_to_json(t.*)::text from only {table} t
-    where {is_new}
+insert into feynman_changes.log (name, after, backend)
+    select {name}, row_to_json(t.*)::text, 0 from only {table} t where {is_new}
 """
 
 # A partition goes by its parent's name, and a table in `public` by its own alone.
@@ -82,6 +93,23 @@ join serial on (serial.attrelid, serial.attnum) = (confrelid, other)
 where contype = 'f'
 """
 
+KEYS = f"""{NAMES}
+select distinct named.name, coalesce(parent.name, named.name) as identifies,
+       array(select attname::text from unnest(conkey) with ordinality as key(number, place)
+             join pg_attribute on (attrelid, attnum) = (conrelid, number) order by place) as columns
+from pg_constraint join named on named.oid = conrelid left join named parent on parent.oid = confrelid
+where contype in ('p', 'f')
+"""
+
+
+@dataclass(frozen=True)
+class Key:
+    """These columns of `table` hold the key of a row in `identifies`, which for a primary key is `table`."""
+
+    table: str
+    columns: tuple[str, ...]
+    identifies: str
+
 
 @dataclass(frozen=True, slots=True)
 class Change:
@@ -90,18 +118,39 @@ class Change:
     table: str
     before: str | None
     after: str | None
+    transaction: str = field(default="", compare=False)
+    backend: int = field(default=0, compare=False)
+    """The server's process id for the connection that wrote it; 0 if that is not known."""
 
     @property
     def operation(self) -> Literal["insert", "update", "delete"]:
         return "insert" if self.before is None else "delete" if self.after is None else "update"
 
 
-class ChangeLog:
-    """Starts capturing at once. `ignore` holds patterns of table names, such as `pgboss.*`."""
+class Store(Protocol):
+    """Somewhere that a service keeps state, which can be watched and put back."""
 
-    def __init__(self, db: Database, ignore: Iterable[str] = ()) -> None:
+    def drain(self) -> list[Change]:
+        """What has changed since the last call."""
+
+    def position(self) -> Any:
+        """A mark for the state as it is now. The service must be idle, and its changes drained."""
+
+    def undo(self, position: Any, keep: Collection[str] = ()) -> bool:
+        """Go back to a mark, but for the tables in `keep`. False if that cannot be done."""
+
+
+class ChangeLog:
+    """Starts capturing at once. `ignore` holds patterns of table names, such as `pgboss.*`.
+
+    Only a log that is `undoable` can put rows back. It watches every table, and remembers every change.
+    """
+
+    def __init__(self, db: Database, ignore: Iterable[str] = (), *, undoable: bool = False) -> None:
         self._db = db
-        self._ignore = (*ALWAYS_IGNORED, *ignore)
+        self._ignore = () if undoable else (*ALWAYS_IGNORED, *ignore)
+        self._undoable = undoable
+        self._undo_log = UndoLog(db)
         self._dead_rows = 0
         self.out_of_reach: set[str] = set()
         """Tables of another role, which cannot be given a trigger."""
@@ -120,7 +169,27 @@ class ChangeLog:
             self._db.execute("vacuum (truncate false) feynman_changes.log")
             self._dead_rows = 0
         rows.sort(key=lambda row: row["id"])
-        return [Change(row["name"], row["before"], row["after"]) for row in rows]
+        if self._undoable:
+            self._undo_log.add(rows)
+        return [Change(r["name"], r["before"], r["after"], r["transaction"], r["backend"]) for r in rows]
+
+    def position(self) -> Any:
+        return self._undo_log.position()
+
+    def undo(self, position: Any, keep: Collection[str] = ()) -> bool:
+        self.drain()
+        return self._undoable and self._undo_log.undo(position, keep)
+
+    def skip_sequence_values(self) -> None:
+        """Leave a gap in every sequence, as a transaction does that is rolled back."""
+        self._undo_log.skip_sequence_values()
+
+    def keys(self) -> list[Key]:
+        """Every primary and foreign key."""
+        return [Key(r["name"], tuple(r["columns"]), r["identifies"]) for r in self._db.rows(KEYS)]
+
+    def tables(self) -> set[str]:
+        return {row["name"] for row in self._db.rows(f"{NAMES} select name from named")}
 
     def serial_columns(self) -> dict[str, str]:
         """For each `table.column` that a sequence fills, or that refers to such a one: the latter's name."""
@@ -134,10 +203,11 @@ class ChangeLog:
         ]
         self.out_of_reach |= {row["name"] for row in tables if not row["is_ours"]}
         tables = [row for row in tables if row["is_ours"]]
+        options = {"is_new": is_new, "undoable": str(self._undoable)}
         # One transaction a table: holding several locks could deadlock with the running service.
         for row in tables:
             table = sql.Identifier(row["nspname"], row["relname"])
-            self._db.execute(sql.SQL(WATCH).format(table=table, name=row["name"], is_new=is_new))
+            self._db.execute(sql.SQL(WATCH).format(table=table, **options, name=row["name"]))
         return bool(tables)
 
 

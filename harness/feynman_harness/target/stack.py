@@ -13,11 +13,14 @@ from urllib.parse import unquote, urlsplit
 import httpx
 import jwt
 
+from feynman_harness.channels.http.calls import OutboundCall
 from feynman_harness.channels.http.model import ScriptedModel
 from feynman_harness.channels.http.sink import CallbackSink
+from feynman_harness.channels.step import Channel
 from feynman_harness.errors import NotSupported, ServiceDied, StartError, UsageError, WaitTimeout
 from feynman_harness.masking import Secrets
 from feynman_harness.ports import LOOPBACK, is_listening, reserved_port
+from feynman_harness.postgres.changes import Store
 from feynman_harness.postgres.database import Database
 from feynman_harness.process import Process
 from feynman_harness.target import placeholders
@@ -63,14 +66,20 @@ class Stack:
         self.token_source: Callable[[str], str] | None = None
         self.death_is_known = False
         """Whether a process's death has been reported, or is somebody's to report."""
+        self.channels: list[Channel] = [wire] if wire else []
+        """Those whose steps a gate can hold and break."""
+        self.stores: list[Store] = []
+        """Where the service keeps state besides PostgreSQL."""
+        self.outbound: list[OutboundCall] = []
+        """The calls to every upstream, in order of arrival. Whoever reads them may take them out."""
         self._wire = wire
         self._folder = folder
         self._teardown = teardown
         self._tokens: dict[str, str] = {}
         self._pace = threading.Lock()
         self._last_request = 0.0
-        self.model = teardown.enter_context(ScriptedModel())
-        self.sink = teardown.enter_context(CallbackSink(secrets.planted["callback_secret"]))
+        self.model = teardown.enter_context(ScriptedModel(self.outbound))
+        self.sink = teardown.enter_context(CallbackSink(secrets.planted["callback_secret"], self.outbound))
         self.port = teardown.enter_context(reserved_port())
         self.values = self._placeholder_values()
         """What each {placeholder} stands for in this stack."""

@@ -1,4 +1,4 @@
-from feynman_harness.channels.postgres.steps import Step, Transaction
+from feynman_harness.channels.step import Step, Transaction
 from feynman_harness.faults.points import Namer
 from feynman_harness.faults.reporting import two_columns
 from feynman_harness.report.evidence import Evidence

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from feynman_harness.checks.shadow.fixture import ShadowRunner
+from feynman_harness.checks.shadow.plan import asked_for
 from feynman_harness.report.evidence import Evidence
-from feynman_harness.shadow.fixture import ShadowRunner
-from feynman_harness.shadow.plan import asked_for
 from feynman_harness.target.file import load_target
 from feynman_harness.target.lab import Lab
 

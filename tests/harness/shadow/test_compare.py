@@ -13,11 +13,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from feynman_harness.shadow import store
-from feynman_harness.shadow.compare import Comparer
-from feynman_harness.shadow.noise import Noise
-from feynman_harness.shadow.observation import Observation, Row
-from feynman_harness.shadow.values import parse_body, parse_json, to_json
+from feynman_harness import store
+from feynman_harness.compare.comparer import Comparer
+from feynman_harness.compare.noise import Noise
+from feynman_harness.compare.observation import Observation, Row
+from feynman_harness.values import parse_body, parse_json, to_json
 
 SERIALS = {"orders.id": "orders.id", "lines.id": "lines.id", "lines.order_id": "orders.id"}
 

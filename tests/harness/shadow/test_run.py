@@ -5,9 +5,9 @@ import json
 import pytest
 
 from feynman_harness.channels.http.model import Reply, ScriptedModel
+from feynman_harness.checks.shadow.coverage import Coverage
 from feynman_harness.errors import ServiceDied, UsageError
-from feynman_harness.shadow.case import Case
-from feynman_harness.shadow.coverage import Coverage
+from feynman_harness.scenario.case import Case
 from tests.support.command import feynman
 
 pytestmark = pytest.mark.slow

@@ -8,9 +8,9 @@ import jwt
 import pytest
 
 from feynman_harness.errors import UsageError
-from feynman_harness.shadow.carry import Carrier
-from feynman_harness.shadow.case import DEFAULT_USER, MAX_RECORD_BYTES, Case, Response
-from feynman_harness.shadow.traffic import Traffic
+from feynman_harness.scenario.carry import Carrier
+from feynman_harness.scenario.case import DEFAULT_USER, MAX_RECORD_BYTES, Case, Response
+from feynman_harness.scenario.traffic import Traffic
 
 POST = {"method": "POST", "path": "/orders?x=1", "json": {"item": "茶\u2028"}}
 

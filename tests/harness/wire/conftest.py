@@ -3,7 +3,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from feynman_harness.channels.postgres.proxy import Proxy
-from feynman_harness.channels.postgres.steps import Action, Gate
+from feynman_harness.channels.step import Action, Gate
 
 
 class Script(Gate):

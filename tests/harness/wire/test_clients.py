@@ -11,7 +11,7 @@ import asyncpg
 import psycopg
 import pytest
 
-from feynman_harness.channels.postgres.steps import Action
+from feynman_harness.channels.step import Action
 
 CLIENTS = Path(__file__).parent / "clients"
 

@@ -14,7 +14,7 @@ from feynman_harness.channels.postgres import messages as m
 from feynman_harness.channels.postgres.peer import Peer
 from feynman_harness.channels.postgres.proxy import Proxy
 from feynman_harness.channels.postgres.sql import shape
-from feynman_harness.channels.postgres.steps import Action, Gate
+from feynman_harness.channels.step import Action, Gate
 from feynman_harness.errors import UsageError
 from feynman_harness.postgres.cluster import private_cluster
 from feynman_harness.waiting import wait_for
@@ -179,12 +179,12 @@ def test_a_hang_up_on_either_side_is_passed_on(url, wire, database):
     wire.install(Stop())
     held = psycopg.connect(url, autocommit=True)
     held.pgconn.send_query(b"insert into t values (1)")
-    wait_for(lambda: wire.has_open_transaction, "the write")
+    wait_for(lambda: wire.is_busy, "the write")
     with socket.socket(fileno=held.fileno()) as its_socket:
         its_socket.shutdown(socket.SHUT_RDWR)
         its_socket.detach()
     held.close()
-    wait_for(lambda: not wire.has_open_transaction, "the proxy to let go")
+    wait_for(lambda: not wire.is_busy, "the proxy to let go")
     assert database.execute("insert into t values (1)") == 1
 
 

@@ -2,10 +2,10 @@
 
 import pytest
 
+from feynman_harness.checks.shadow.fixture import ShadowRunner
+from feynman_harness.checks.shadow.plan import Asked, asked_for, make_plan
 from feynman_harness.runner.matrix import clause
 from feynman_harness.runner.session import session_of
-from feynman_harness.shadow.fixture import ShadowRunner
-from feynman_harness.shadow.plan import Asked, asked_for, make_plan
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:

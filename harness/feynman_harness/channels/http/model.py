@@ -10,6 +10,7 @@ from typing import Any
 
 from aiohttp import web
 
+from feynman_harness.channels.http.calls import MODEL, OutboundCall
 from feynman_harness.channels.http.server import FakeServer, Gate, Scripts, hang_up, matches
 
 KEEP_ALIVE_SECONDS = 0.1
@@ -91,7 +92,8 @@ CallFilter = str | Callable[[Call], bool]
 
 
 class ScriptedModel(FakeServer):
-    def __init__(self) -> None:
+    def __init__(self, outbound: list[OutboundCall] | None = None) -> None:
+        super().__init__(MODEL, outbound)
         self._scripts: Scripts[Call, Reply | Responder] = Scripts()
         self._calls: list[Call] = []
 

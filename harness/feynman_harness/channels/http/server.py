@@ -7,6 +7,7 @@ from typing import Generic, Protocol, Self, TypeVar
 from aiohttp import web
 
 from feynman_harness import loop
+from feynman_harness.channels.http.calls import OutboundCall
 from feynman_harness.ports import LOOPBACK
 
 MAX_REQUEST_BYTES = 64 * 2**20
@@ -65,6 +66,10 @@ class Scripts(Generic[Seen, Answer]):
 class FakeServer:
     url: str
 
+    def __init__(self, upstream: str, outbound: list[OutboundCall] | None = None) -> None:
+        self._upstream = upstream
+        self._outbound = outbound
+
     def __enter__(self) -> Self:
         loop.run(self._start())
         return self
@@ -87,7 +92,18 @@ class FakeServer:
         await self._runner.cleanup()
 
     async def _receive(self, request: web.BaseRequest) -> web.StreamResponse:
-        return await self.handle(request.clone(client_max_size=MAX_REQUEST_BYTES))
+        request = request.clone(client_max_size=MAX_REQUEST_BYTES)
+        try:
+            body = await request.read()
+        except ConnectionError:
+            return web.Response(status=400)
+        headers = {name.lower(): value for name, value in request.headers.items()}
+        call = OutboundCall(self._upstream, request.method, request.path_qs, headers, body)
+        if self._outbound is not None:
+            self._outbound.append(call)
+        response = await self.handle(request)
+        call.accepted = response.status < 400
+        return response
 
 
 def hang_up(request: web.BaseRequest) -> web.StreamResponse:

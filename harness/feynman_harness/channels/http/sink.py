@@ -12,6 +12,7 @@ from typing import Any
 
 from aiohttp import web
 
+from feynman_harness.channels.http.calls import CALLBACKS, OutboundCall
 from feynman_harness.channels.http.server import FakeServer, Gate, Scripts, hang_up, matches
 
 TIMESTAMP_HEADER = "X-CS-Timestamp"
@@ -67,7 +68,8 @@ DeliveryFilter = str | Callable[[Delivery], bool]
 
 
 class CallbackSink(FakeServer):
-    def __init__(self, secret: str) -> None:
+    def __init__(self, secret: str, outbound: list[OutboundCall] | None = None) -> None:
+        super().__init__(CALLBACKS, outbound)
         self.secret = secret
         self._scripts: Scripts[Delivery, Answer | Callable[[Delivery], Answer]] = Scripts()
         self._deliveries: list[Delivery] = []

@@ -8,7 +8,7 @@ from psycopg.conninfo import conninfo_to_dict
 from feynman_harness.channels.postgres.messages import TERMINATE
 from feynman_harness.channels.postgres.peer import Peer
 from feynman_harness.channels.postgres.session import Controls, Session
-from feynman_harness.channels.postgres.steps import Gate
+from feynman_harness.channels.step import Gate
 from feynman_harness.errors import UsageError
 from feynman_harness.loop import background, run
 from feynman_harness.ports import LOOPBACK
@@ -44,7 +44,12 @@ class Proxy:
         return self._controls.statement_count
 
     @property
-    def has_open_transaction(self) -> bool:
+    def backends(self) -> set[int]:
+        """The server's process id for each connection so far. A write by any other went around the proxy."""
+        return self._controls.backends
+
+    @property
+    def is_busy(self) -> bool:
         return any(session.transaction.statements for session in list(self._sessions))
 
     def install(self, gate: Gate | None) -> None:

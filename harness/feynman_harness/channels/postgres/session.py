@@ -7,12 +7,12 @@ the client's own Flush or Sync, as the server would keep them.
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from feynman_harness.channels.postgres import messages as m
 from feynman_harness.channels.postgres import sql
 from feynman_harness.channels.postgres.peer import Closed, Peer
-from feynman_harness.channels.postgres.steps import WRITING_TAGS, Action, Gate, Step, Transaction
+from feynman_harness.channels.step import WRITING_TAGS, Action, Gate, Step, Transaction
 
 FLUSH, SYNC = m.build(m.FLUSH), m.build(m.SYNC)
 # A transaction gets its id at its first write or row lock; the tuple counters show the later writes.
@@ -33,6 +33,7 @@ class Controls:
     gate: Gate | None = None
     holds_notifications: bool = False
     statement_count: int = 0
+    backends: set[int] = field(default_factory=set)
 
 
 class Session:
@@ -133,7 +134,9 @@ class Session:
     def _step(self, text: bytes) -> Step:
         self._controls.statement_count += 1
         shape = sql.shape(text.decode(errors="replace"))
-        return Step(self._backend, self._port, self.transaction, shape, self._in_block, sql.commits(shape))
+        step = Step(self._backend, self._port, self.transaction, shape, self._in_block, sql.commits(shape))
+        step.is_housekeeping = not step.commits and sql.is_housekeeping(shape)
+        return step
 
     async def _query(self, message: bytes) -> None:
         text = message[5:-1]
@@ -277,6 +280,7 @@ class Session:
                 self.transaction = Transaction()
         elif reply[0] == m.BACKEND_KEY:
             self._backend = int.from_bytes(reply[5:9])
+            self._controls.backends.add(self._backend)
         return reply
 
     def _answer(self) -> None:

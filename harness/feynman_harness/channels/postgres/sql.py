@@ -39,6 +39,12 @@ def shape(sql: str) -> str:
     return _SAVEPOINT.sub(r"\1 ?", _LISTS.sub(r"\1?", text))
 
 
+@lru_cache(maxsize=1024)
+def names(statement: str) -> frozenset[str]:
+    """The identifiers in it, in lower case. Those of the tables that it reads and writes are among them."""
+    return frozenset(re.findall(r"\w+", statement.lower()))
+
+
 def may_write(statement: str) -> bool:
     """Such a statement has taken its snapshot, so a question asked after it changes nothing."""
     return any(_DATA.match(part.strip()) for part in statement.split(";")) and not is_housekeeping(statement)

@@ -11,7 +11,7 @@ import jwt
 from pydantic import Field, JsonValue
 
 from feynman_harness.documents import Document
-from feynman_harness.shadow.values import UUID
+from feynman_harness.values import UUID
 
 MAX_RECORD_BYTES = 32 * 2**20
 DEFAULT_USER = "shadow-user"

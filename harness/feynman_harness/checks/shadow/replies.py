@@ -13,9 +13,9 @@ from feynman_harness.channels.http.model import Call, Reply, ScriptedModel
 from feynman_harness.documents import Document
 from feynman_harness.errors import UsageError
 from feynman_harness.masking import MASK
-from feynman_harness.shadow import jsonl
-from feynman_harness.shadow.case import Case, OverLimit
-from feynman_harness.shadow.store import Table
+from feynman_harness.scenario.case import Case, OverLimit
+from feynman_harness.scenario.sources import jsonl
+from feynman_harness.store import Table
 
 KEY_VARIABLE = "FEYNMAN_PROVIDER_KEY"
 PROVIDER_SECONDS = 600

@@ -4,8 +4,8 @@ import time
 from dataclasses import dataclass, field
 from typing import Literal
 
-from feynman_harness.shadow.heartbeats import Heartbeats
-from feynman_harness.shadow.store import Table
+from feynman_harness.compare.heartbeats import Heartbeats
+from feynman_harness.store import Table
 
 Sort = Literal["id", "time", "number", "random", "order", "heartbeat"]
 

@@ -8,7 +8,7 @@ from typing import Any, TextIO
 
 from pydantic import ValidationError
 
-from feynman_harness.shadow.case import (
+from feynman_harness.scenario.case import (
     MAX_RECORD_BYTES,
     BadRecord,
     Case,
@@ -18,7 +18,7 @@ from feynman_harness.shadow.case import (
     build_case,
     whole_number,
 )
-from feynman_harness.shadow.values import TooDeep, parse_body, parse_json, to_json
+from feynman_harness.values import TooDeep, parse_body, parse_json, to_json
 
 FIELDS: dict[str, tuple[Any, str]] = {
     "method": (str, "a string"),

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from feynman_harness.postgres.changes import Change, net_effect
-from feynman_harness.shadow.values import TooDeep, instant, parse_json
 from feynman_harness.target.shadow_spec import Kind
+from feynman_harness.values import TooDeep, instant, parse_json
 
 
 class Difference(NamedTuple):

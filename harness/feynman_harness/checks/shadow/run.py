@@ -10,23 +10,23 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from feynman_harness.checks.shadow.causes import Causes
+from feynman_harness.checks.shadow.coverage import Coverage
+from feynman_harness.checks.shadow.plan import Plan
+from feynman_harness.checks.shadow.replies import KEY_VARIABLE, PROVIDER_SECONDS, Player, Recorder, Recording
+from feynman_harness.checks.shadow.settle import PATIENT_SECONDS, Settler
+from feynman_harness.checks.shadow.side import Side
+from feynman_harness.compare.comparer import Comparer
+from feynman_harness.compare.noise import Noise
+from feynman_harness.compare.observation import Observation
 from feynman_harness.errors import Inconclusive, ServiceDied, UsageError
-from feynman_harness.shadow.case import Case
-from feynman_harness.shadow.causes import Causes
-from feynman_harness.shadow.client import as_response
-from feynman_harness.shadow.compare import Comparer
-from feynman_harness.shadow.coverage import Coverage
-from feynman_harness.shadow.noise import Noise
-from feynman_harness.shadow.observation import Observation
-from feynman_harness.shadow.plan import Plan
-from feynman_harness.shadow.redaction import Redactor
-from feynman_harness.shadow.replies import KEY_VARIABLE, PROVIDER_SECONDS, Player, Recorder, Recording
-from feynman_harness.shadow.settle import PATIENT_SECONDS, Settler
-from feynman_harness.shadow.side import Side
-from feynman_harness.shadow.store import Spool
-from feynman_harness.shadow.traffic import Traffic
-from feynman_harness.shadow.values import parse_body
+from feynman_harness.redaction import Redactor
+from feynman_harness.scenario.case import Case
+from feynman_harness.scenario.client import as_response
+from feynman_harness.scenario.traffic import Traffic
+from feynman_harness.store import Spool
 from feynman_harness.target.lab import Lab
+from feynman_harness.values import parse_body
 
 
 @dataclass

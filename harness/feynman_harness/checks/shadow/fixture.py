@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from feynman_harness.checks.shadow import run, verdict
+from feynman_harness.checks.shadow.plan import PACK_FILE, make_plan, pack_shadow
 from feynman_harness.errors import UsageError
 from feynman_harness.report.evidence import Evidence
-from feynman_harness.shadow import run, verdict
-from feynman_harness.shadow.plan import PACK_FILE, make_plan, pack_shadow
 from feynman_harness.target.lab import Lab
 from feynman_harness.target.stack import Stack
 

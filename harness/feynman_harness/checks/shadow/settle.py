@@ -9,9 +9,9 @@ that comes later than all this falls into the same later case on each of them, a
 import time
 from collections.abc import Callable, Hashable, Sequence
 
+from feynman_harness.checks.shadow.side import Side
+from feynman_harness.compare.observation import Observation
 from feynman_harness.errors import Inconclusive
-from feynman_harness.shadow.observation import Observation
-from feynman_harness.shadow.side import Side
 
 QUIET_SECONDS = 2.0
 QUIET_SECONDS_WITH_UNTIL = 0.25

@@ -6,8 +6,8 @@ from decimal import Decimal
 from typing import Any
 
 from feynman_harness.masking import MASK, SECRET_FIELD, Secrets
-from feynman_harness.shadow.store import Table
-from feynman_harness.shadow.values import to_json
+from feynman_harness.store import Table
+from feynman_harness.values import to_json
 
 LONGEST = 1200
 LEAD = 200

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from feynman_harness.shadow.case import Case
+from feynman_harness.scenario.case import Case
 
 NAMED = 5
 MOST_ROUTES = 1000

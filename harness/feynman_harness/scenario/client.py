@@ -6,14 +6,14 @@ import time
 
 import httpx
 
+from feynman_harness.compare.observation import Observation
 from feynman_harness.masking import SECRET_NAME
-from feynman_harness.shadow.carry import Carrier
-from feynman_harness.shadow.case import DEFAULT_USER, MAX_RECORD_BYTES, Case, Response
-from feynman_harness.shadow.observation import Observation
-from feynman_harness.shadow.redaction import Redactor
-from feynman_harness.shadow.store import Table
-from feynman_harness.shadow.values import parse_body
+from feynman_harness.redaction import Redactor
+from feynman_harness.scenario.carry import Carrier
+from feynman_harness.scenario.case import DEFAULT_USER, MAX_RECORD_BYTES, Case, Response
+from feynman_harness.store import Table
 from feynman_harness.target.stack import Stack
+from feynman_harness.values import parse_body
 
 SECRET_IN_JSON = re.compile(rf'{SECRET_NAME}"\s*:\s*"([^"]{{8,4096}})"', re.IGNORECASE)
 

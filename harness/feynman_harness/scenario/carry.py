@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import quote, unquote
 
-from feynman_harness.shadow.case import CREDENTIAL, Case, Response
-from feynman_harness.shadow.store import Table
-from feynman_harness.shadow.values import id_subject, instant, noun, parse_body, to_json
+from feynman_harness.scenario.case import CREDENTIAL, Case, Response
+from feynman_harness.store import Table
+from feynman_harness.values import id_subject, instant, noun, parse_body, to_json
 
 ANY_SUBJECT = "*"
 PARAMETER = re.compile(r"(?<![^&])([^&=]*)=([^&]*)")

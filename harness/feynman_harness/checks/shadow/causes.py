@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
 
-from feynman_harness.shadow.case import Case
-from feynman_harness.shadow.observation import Difference
+from feynman_harness.compare.observation import Difference
+from feynman_harness.scenario.case import Case
 from feynman_harness.target.shadow_spec import Expected
 
 MOST_CAUSES = 300

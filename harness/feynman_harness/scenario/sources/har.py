@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 import ijson
 
-from feynman_harness.shadow.case import (
+from feynman_harness.scenario.case import (
     MAX_RECORD_BYTES,
     BadRecord,
     Case,
@@ -17,7 +17,7 @@ from feynman_harness.shadow.case import (
     build_case,
     whole_number,
 )
-from feynman_harness.shadow.values import MAX_DEPTH, TooDeep, instant, parse_body
+from feynman_harness.values import MAX_DEPTH, TooDeep, instant, parse_body
 
 # Chromium's `_resourceType` and the Fetch standard's `Sec-Fetch-Dest`, for what a page loads by itself.
 ASSETS = {"image", "font", "stylesheet", "style", "script", "media", "audio", "video", "manifest"}

@@ -8,15 +8,15 @@ import psycopg
 
 from feynman_harness.channels.http.model import Call
 from feynman_harness.channels.http.sink import Delivery
+from feynman_harness.compare.heartbeats import Heartbeats
+from feynman_harness.compare.observation import Observation, row_of, writes_of
 from feynman_harness.errors import NotSupported, UsageError
 from feynman_harness.postgres.changes import Change, ChangeLog
-from feynman_harness.shadow.activity import Activity
-from feynman_harness.shadow.client import Client
-from feynman_harness.shadow.heartbeats import Heartbeats
-from feynman_harness.shadow.observation import Observation, row_of, writes_of
-from feynman_harness.shadow.redaction import Redactor
-from feynman_harness.shadow.values import parse_body
+from feynman_harness.redaction import Redactor
+from feynman_harness.scenario.client import Client
 from feynman_harness.target.stack import Stack
+from feynman_harness.trial.activity import Activity
+from feynman_harness.values import parse_body
 
 # One look stands for no more time than this: the harness may itself have been kept off the CPU.
 LONGEST_STRIDE = 0.1
@@ -118,6 +118,7 @@ class Side:
     def _collect(self) -> bool:
         changes = self.log.drain()
         calls, deliveries = self.stack.model.take_calls(), self.stack.sink.take_deliveries()
+        self.stack.outbound.clear()
         self._changes += changes
         self._calls += calls
         self._deliveries += deliveries

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from feynman_harness.errors import UsageError
-from feynman_harness.shadow import har, jsonl
-from feynman_harness.shadow.case import BadRecord, Case, NotReplayed, OverLimit
-from feynman_harness.shadow.store import Spool
+from feynman_harness.scenario.case import BadRecord, Case, NotReplayed, OverLimit
+from feynman_harness.scenario.sources import har, jsonl
+from feynman_harness.store import Spool
 
 NAMED = 10
 MOST_REASONS = 50

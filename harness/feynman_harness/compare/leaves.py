@@ -4,9 +4,10 @@ import re
 from decimal import Decimal
 from string import digits
 
-from feynman_harness.shadow.noise import Noise
-from feynman_harness.shadow.store import Table
-from feynman_harness.shadow.values import (
+from feynman_harness.compare.noise import Noise
+from feynman_harness.store import Table
+from feynman_harness.target.shadow_spec import Kind
+from feynman_harness.values import (
     HTTP_TIME,
     ISO_TIME,
     UUID,
@@ -16,7 +17,6 @@ from feynman_harness.shadow.values import (
     instant,
     noun,
 )
-from feynman_harness.target.shadow_spec import Kind
 
 Number = int | float | Decimal
 

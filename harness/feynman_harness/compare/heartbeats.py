@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from feynman_harness.shadow.observation import Row
-from feynman_harness.shadow.values import instant
+from feynman_harness.compare.observation import Row
+from feynman_harness.values import instant
 
 
 class Heartbeats(dict[str, dict[str, Any]]):

@@ -7,13 +7,13 @@ from typing import Any
 
 import orjson
 
-from feynman_harness.shadow.heartbeats import Heartbeats
-from feynman_harness.shadow.leaves import WORD, Leaves
-from feynman_harness.shadow.matching import Features, Matching, match
-from feynman_harness.shadow.noise import Noise
-from feynman_harness.shadow.observation import Difference, Observation, Row
-from feynman_harness.shadow.values import instant
+from feynman_harness.compare.heartbeats import Heartbeats
+from feynman_harness.compare.leaves import WORD, Leaves
+from feynman_harness.compare.matching import Features, Matching, match
+from feynman_harness.compare.noise import Noise
+from feynman_harness.compare.observation import Difference, Observation, Row
 from feynman_harness.target.shadow_spec import Kind
+from feynman_harness.values import instant
 
 NUMBERS = (int, float, Decimal)
 

@@ -3,18 +3,18 @@
 from collections.abc import Callable
 from typing import Any
 
+from feynman_harness.checks.shadow.causes import Cause
+from feynman_harness.checks.shadow.run import Result
+from feynman_harness.compare.noise import MEANING
 from feynman_harness.masking import MASK
+from feynman_harness.redaction import Redactor, excerpts
 from feynman_harness.report import shadow_records as records
 from feynman_harness.report.evidence import Evidence
 from feynman_harness.report.text import one_line
-from feynman_harness.shadow.carry import PARAMETER
-from feynman_harness.shadow.case import CREDENTIAL, Case
-from feynman_harness.shadow.causes import Cause
-from feynman_harness.shadow.noise import MEANING
-from feynman_harness.shadow.redaction import Redactor, excerpts
-from feynman_harness.shadow.run import Result
-from feynman_harness.shadow.values import parse_body
+from feynman_harness.scenario.carry import PARAMETER
+from feynman_harness.scenario.case import CREDENTIAL, Case
 from feynman_harness.target.shadow_spec import Expected
+from feynman_harness.values import parse_body
 
 MOST_NOISE = 300
 MOST_ITEMS_TO_TRIM = 200

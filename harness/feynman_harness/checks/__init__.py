@@ -1,0 +1,1 @@
+"""The checks, each of which chooses trials and has the oracles judge them."""

@@ -1,0 +1,1 @@
+"""The file formats that requests are read from."""

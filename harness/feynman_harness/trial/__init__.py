@@ -1,0 +1,1 @@
+"""Running one trial on a service, and recording what happened."""
