@@ -41,9 +41,12 @@ def main(argv: Sequence[str] | None = None) -> None:
 def _run(_arguments: argparse.Namespace, *, api: bool, worker: bool) -> None:
     from feynman_engine.callbacks.settings import load_callback_settings
     from feynman_engine.llm.settings import LlmSettings
-    from feynman_engine.settings import ApiSettings, Settings, WorkerSettings, check_all, load
+    from feynman_engine.settings import ApiSettings, RoutingSettings, Settings, WorkerSettings, check_all, load
 
-    groups = [Settings, *([ApiSettings] if api else []), *([WorkerSettings, LlmSettings] if worker else [])]
+    groups = [
+        *([RoutingSettings, ApiSettings] if api else [Settings]),
+        *([WorkerSettings, LlmSettings] if worker else []),
+    ]
     check_all(*(partial(load, group) for group in groups), load_callback_settings)
     settings = load(Settings)
     import uvloop

@@ -41,7 +41,7 @@ class Settings(Environment):
     host: str = "127.0.0.1"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     shutdown_grace_seconds: Seconds = 25
-    feynman_engine_mode: EngineMode = EngineMode.LEGACY
+    feynman_engine_mode: EngineMode | None = None
     feynman_unified_users: Annotated[frozenset[str], NoDecode] = frozenset()
 
     @property
@@ -64,8 +64,8 @@ class Settings(Environment):
 
     @field_validator("log_level", "feynman_engine_mode", mode="before")
     @classmethod
-    def _ignore_case(cls, word: str) -> str:
-        return word.strip().lower()
+    def _ignore_case(cls, word: str | None) -> str | None:
+        return word and word.strip().lower()
 
     @field_validator("feynman_unified_users", mode="before")
     @classmethod
@@ -77,6 +77,20 @@ class Settings(Environment):
         if self.feynman_engine_mode is EngineMode.ALLOWLIST and not self.feynman_unified_users:
             raise ValueError("FEYNMAN_UNIFIED_USERS must name a user when FEYNMAN_ENGINE_MODE is allowlist")
         return self
+
+
+class RoutingSettings(Settings):
+    """For a process that takes submissions. No mode is a safe guess: one loses cards, one switches users."""
+
+    @field_validator("feynman_engine_mode")
+    @classmethod
+    def _require_mode(cls, mode: EngineMode | None) -> EngineMode:
+        if mode is None:
+            raise ValueError(
+                "is not set. Choose unified (for a new installation), allowlist (unified for the users in"
+                " FEYNMAN_UNIFIED_USERS) or legacy (the old path, which can lose review cards)"
+            )
+        return mode
 
 
 def check_rate(rate: str) -> str:

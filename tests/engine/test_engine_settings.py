@@ -30,7 +30,7 @@ def test_the_defaults_are_the_frozen_and_safe_ones(environment):
     environment(FEYNMAN_ENGINE_MODE="")
     settings, worker = load(Settings), load(WorkerSettings)
 
-    assert (settings.feynman_engine_mode, settings.host, settings.redis_url) == ("legacy", "127.0.0.1", None)
+    assert (settings.feynman_engine_mode, settings.host, settings.redis_url) == (None, "127.0.0.1", None)
     assert worker.job_lease_seconds + worker.rescue_interval_seconds < 45
     assert load(ApiSettings).feynman_rate_limit == "20/minute"
 
@@ -90,10 +90,19 @@ def test_every_wrong_setting_is_named_at_once():
     assert "Traceback" not in result.stderr
 
 
+@pytest.mark.parametrize(("command", "needs_a_mode"), [("api", True), ("serve", True), ("worker", False)])
+def test_whatever_takes_submissions_needs_a_mode_and_names_the_choices(command, needs_a_mode):
+    result = run_command(command)  # with no model key, so that a worker stops too
+
+    assert result.returncode == 2
+    for words in ("FEYNMAN_ENGINE_MODE: is not set", "legacy", "allowlist", "unified"):
+        assert (words in result.stderr) == needs_a_mode
+
+
 def test_a_port_in_use_refuses_to_start():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
-        result = run_command("api", PORT=str(port))
+        result = run_command("api", PORT=str(port), FEYNMAN_ENGINE_MODE="unified")
 
     assert result.returncode == 2
     assert f"cannot listen on 127.0.0.1:{port}" in result.stderr

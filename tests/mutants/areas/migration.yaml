@@ -27,6 +27,14 @@
   fails:
     evaluation/migration::test_legacy_mode_overrides_the_allow_list: [EV-ROUTE-1]
 
+- id: unified-by-default
+  fault: E18
+  says: A deploy that sets no mode switches everyone to unified.
+  edits:
+    - {file: settings.py, old: 'EngineMode | None = None', new: 'EngineMode | None = EngineMode.UNIFIED'}
+  fails:
+    evaluation/migration::test_an_unset_mode_never_routes_to_unified: [EV-ROUTE-1]
+
 - id: unknown-mode-starts
   fault: E18
   says: A misspelt mode is taken for `legacy`.

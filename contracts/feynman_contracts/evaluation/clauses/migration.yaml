@@ -2,8 +2,8 @@
   source: M-AI-05 §10.1, §10.2
   level: frozen
   says: >-
-    The default mode is `legacy`, which ignores the allow-list. `allowlist` sends exactly the listed users to
-    unified. An unknown mode refuses to start.
+    An unset mode never routes to unified: the service takes Legacy, or refuses to start. `legacy` ignores the
+    allow-list. `allowlist` sends exactly the listed users to unified. An unknown mode refuses to start.
   ruling: "E18: three modes, and legacy stops everything"
   covers: [§10.1 environment variable, §10.2 legacy, §10.2 allow-list]
   advice: Read the mode into an enumeration at start-up, and compare whole user ids.

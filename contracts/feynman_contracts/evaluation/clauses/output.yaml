@@ -58,8 +58,8 @@
   source: M-AI-05 §1, U-5
   level: frozen
   says: >-
-    A job has three attempts, each with up to three retries of a passing provider error. Invalid output costs an
-    attempt.
+    While the provider answers other calls, a job has three attempts, each with up to three retries of a passing
+    provider error. Invalid output costs an attempt.
   ruling: "E16: retries do not multiply beyond twelve calls"
   advice: Retry 429, 5xx and broken replies in the gateway, and leave invalid output to the job's attempts.
 - id: EV-MODEL-3

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from feynman_harness.api import Gate, Lab, Reply, Row, StartError, clause, matrix
+from feynman_harness.api import Gate, Lab, Reply, Row, Stack, StartError, clause, matrix
 
 from ..client import PACK, Job, Learner, json_of
 from ..probes import freeze
@@ -15,15 +15,33 @@ def _engine(job: Job) -> str | None:
     return ENGINES.get(job.row["job_type"])
 
 
+def _starts(stack: Stack, preamble: str = "") -> bool:
+    """Start the service's front. False if it refuses, which is to exit with an error."""
+    processes = [stack.spawn(preamble + command) for command in front_commands(stack)]
+    try:
+        stack.wait_until_ready()
+    except StartError:
+        assert any(process.exit_status for process in processes), "The service neither starts nor exits"
+        return False
+    return True
+
+
+@clause("EV-ROUTE-1")
+def test_an_unset_mode_never_routes_to_unified(lab: Lab) -> None:
+    with lab.launch(env=mode_settings(lab, ""), roles=[]) as stack:
+        if _starts(stack, f"unset {lab.option(PACK, 'mode_variable')}; "):
+            engines = {user: _engine(Learner(lab, stack, user).submit()) for user in (LISTED_USERS[0], "eve")}
+            assert set(engines.values()) == {"legacy"}, f"With no mode set, the engines are {engines}"
+
+
 @clause("EV-ROUTE-1")
 @matrix(__file__, "states/routing")
 def test_the_mode_picks_one_engine_for_each_user(lab: Lab, row: Row) -> None:
     if row["mode"] == "allowlist":
         lab.required_option(PACK, "allowlist_variable")
-    unset = "" if row["mode"] else f"unset {lab.option(PACK, 'mode_variable')}; "
-    with lab.launch(env=mode_settings(lab, row["mode"] or ""), roles=[]) as stack:
+    with lab.launch(env=mode_settings(lab, row["mode"]), roles=[]) as stack:
         for command in front_commands(stack):
-            stack.spawn(unset + command)
+            stack.spawn(command)
         stack.wait_until_ready()
         jobs = {user: Learner(lab, stack, user).submit() for user in row["engines"]}
         engines = {user: _engine(job) for user, job in jobs.items()}
@@ -41,13 +59,7 @@ def test_legacy_mode_overrides_the_allow_list(legacy_learner: Learner) -> None:
 @clause("EV-ROUTE-1")
 def test_an_unknown_mode_refuses_to_start(lab: Lab) -> None:
     with lab.launch(env=mode_settings(lab, "unifed"), roles=[]) as stack:
-        processes = [stack.spawn(command) for command in front_commands(stack)]
-        try:
-            stack.wait_until_ready()
-        except StartError:
-            assert any(process.exit_status for process in processes), "The service neither starts nor exits"
-        else:
-            raise AssertionError("The service started in the mode 'unifed'")
+        assert not _starts(stack), "The service started in the mode 'unifed'"
 
 
 @clause("EV-ROUTE-2")
