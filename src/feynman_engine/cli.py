@@ -41,7 +41,14 @@ def main(argv: Sequence[str] | None = None) -> None:
 def _run(_arguments: argparse.Namespace, *, api: bool, worker: bool) -> None:
     from feynman_engine.callbacks.settings import load_callback_settings
     from feynman_engine.llm.settings import LlmSettings
-    from feynman_engine.settings import ApiSettings, RoutingSettings, Settings, WorkerSettings, check_all, load
+    from feynman_engine.settings import (
+        ApiSettings,
+        RoutingSettings,
+        Settings,
+        WorkerSettings,
+        check_all,
+        load,
+    )
 
     groups = [
         *([RoutingSettings, ApiSettings] if api else [Settings]),
@@ -64,16 +71,19 @@ def _migrate(_arguments: argparse.Namespace) -> None:
     import psycopg
     from sqlalchemy.exc import DBAPIError
 
-    from feynman_engine.db.schema import migrate
+    from feynman_engine.db.schema import WrongEncoding, check_encoding, migrate
     from feynman_engine.evaluation.definitions import REGISTRY
     from feynman_engine.jobs.queue import migrate_queue
     from feynman_engine.settings import Settings, load
 
     settings = load(Settings)
     try:
+        check_encoding(settings.database_url.get_secret_value())
+        if settings.queue_url and not settings.redis_url:
+            check_encoding(settings.queue_url.get_secret_value())
         migrate(settings.database_url.get_secret_value())
         asyncio.run(migrate_queue(settings, REGISTRY))
-    except (DBAPIError, psycopg.Error) as error:
+    except (DBAPIError, psycopg.Error, WrongEncoding) as error:
         sys.exit(f"feynman-engine: cannot migrate: {getattr(error, 'orig', error)}")
     print("The database is up to date.")
 

@@ -62,7 +62,7 @@ def _api_services(
     from feynman_engine.http.server import listen, serve
 
     app = api_app(db, queue, settings, api, callbacks)
-    return [partial(serve, app, listen(settings.host, api.port), settings.shutdown_grace_seconds)]
+    return [partial(serve, app, listen(settings.host, api.port), settings)]
 
 
 def _worker_services(
@@ -82,7 +82,7 @@ def _worker_services(
         from feynman_engine.http.server import listen, serve
 
         listener = listen(settings.host, worker.worker_port)
-        services.append(partial(serve, probes_app(db, queue), listener, settings.shutdown_grace_seconds))
+        services.append(partial(serve, probes_app(db, queue), listener, settings))
     return services
 
 

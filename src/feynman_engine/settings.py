@@ -41,6 +41,7 @@ class Settings(Environment):
     host: str = "127.0.0.1"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     shutdown_grace_seconds: Seconds = 25
+    slow_client_seconds: Seconds = 20
     feynman_engine_mode: EngineMode | None = None
     feynman_unified_users: Annotated[frozenset[str], NoDecode] = frozenset()
 

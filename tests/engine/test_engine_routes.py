@@ -6,6 +6,7 @@ from uuid import uuid4
 
 import pytest
 
+from feynman_engine.http.bodies import SubmissionBody
 from feynman_engine.http.envelope import MAX_BODY_BYTES
 from feynman_harness.channels.http.model import Reply
 from feynman_harness.channels.http.server import Gate
@@ -171,6 +172,7 @@ def test_a_body_with_a_byte_order_mark_and_crlf_is_the_same_submission(learner):
         (b'{"answerId": ' + b"9" * 5000 + b"}", "body"),
         (b'{"a": "]]]", "notes": ' + b"[" * 33, "notes: nested deeper than 32"),
         (b"[" * MAX_BODY_BYTES, "body: nested deeper than 32"),
+        (b"[" + b"0," * (MAX_BODY_BYTES + 1) + b"0]", "strings, brackets and commas"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -193,7 +195,7 @@ def test_the_token_is_judged_before_the_body(service):
 
 def test_an_endless_body_is_refused_while_it_is_still_being_sent(service, learner):
     head = f"POST {SUBMIT} HTTP/1.1\r\nHost: x\r\nAuthorization: {learner.headers['Authorization']}\r\n"
-    chunk = b"%x\r\n%s\r\n" % (MAX_BODY_BYTES + 1, b" " * (MAX_BODY_BYTES + 1))
+    chunk = b"%x\r\n%s\r\n" % (SubmissionBody.max_bytes + 1, b" " * (SubmissionBody.max_bytes + 1))
     with socket.create_connection(("127.0.0.1", service.port), timeout=60) as connection:
         connection.sendall(f"{head}Transfer-Encoding: chunked\r\n\r\n".encode() + chunk)
 

@@ -1,7 +1,8 @@
 import subprocess
 import sys
 
-from sqlalchemy import create_engine
+import pytest
+from sqlalchemy import create_engine, text
 
 import feynman_engine.db.callback_tables  # noqa: F401  (declares its tables)
 from feynman_engine.db.connection import Database, connect_arguments
@@ -24,9 +25,9 @@ def schema_of(db):
     return {tuple(row.values()) for row in db.rows(SCHEMA) if row["relation"] != "alembic_version"}
 
 
-def start_migrating(url):
+def start_migrating(url, **settings):
     command = [sys.executable, "-m", "feynman_engine", "migrate"]
-    return subprocess.Popen(command, env={"DATABASE_URL": url}, stderr=subprocess.PIPE, text=True)
+    return subprocess.Popen(command, env={"DATABASE_URL": url, **settings}, stderr=subprocess.PIPE, text=True)
 
 
 def test_the_migrations_build_the_declared_schema(migrated, database):
@@ -54,6 +55,29 @@ def test_a_failed_migration_names_the_cause_and_not_the_password(database):
     assert "authentication failed" in complaint
     assert "wrong-password" not in complaint
     assert "Traceback" not in complaint
+
+
+@pytest.mark.parametrize(("encoding", "setting"), [("SQL_ASCII", "DATABASE_URL"), ("LATIN1", "QUEUE_URL")])
+def test_a_database_that_is_not_utf8_is_refused_before_any_change(postgres, database, encoding, setting):
+    name = f"{database.name}_narrow"
+    database.execute(f"create database {name} encoding '{encoding}' locale 'C' template template0")
+    process = start_migrating(database.url, **{setting: postgres.url_of(name)})
+    _, complaint = process.communicate()
+    database.execute(f"drop database {name} with (force)")
+
+    assert process.returncode == 1
+    assert complaint.startswith(f"feynman-engine: cannot migrate: the database {name} has the encoding")
+    assert f"{encoding}, and the engine needs UTF8" in complaint
+    assert database.tables() == []
+
+
+def test_a_narrow_client_encoding_does_not_reach_the_engines_connections(database):
+    database.execute(f"alter database {database.name} set client_encoding = 'LATIN1'")
+    db = Database(database.url)
+    stored = run(db.execute(text("select '叶子🌿'"))).scalar()
+    run(db.close())
+
+    assert stored == "叶子🌿"
 
 
 def test_an_older_schema_is_not_ready_and_a_newer_one_is(migrated):

@@ -28,7 +28,7 @@ _OUTAGES = (psycopg.OperationalError, psycopg.InterfaceError, exc.TimeoutError)
 
 def connect_arguments(url: str) -> dict[str, Any]:
     """libpq reads the URL, so every form that psql takes works here."""
-    return {**_LIBPQ_DEFAULTS, **conninfo_to_dict(url)}
+    return {**_LIBPQ_DEFAULTS, **conninfo_to_dict(url), "client_encoding": "UTF8"}
 
 
 class Database:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import psycopg
 from sqlalchemy import create_engine, func, select, text
 
 from feynman_engine.db.connection import Database, connect_arguments
@@ -10,6 +11,20 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 
 _NEWEST = max(path.name.partition("_")[0] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
 _APPLIED = text("SELECT version_num FROM alembic_version")
+
+
+class WrongEncoding(Exception):
+    """The database cannot store every learner's text."""
+
+
+def check_encoding(url: str) -> None:
+    with psycopg.connect(**connect_arguments(url)) as connection:
+        name, encoding = connection.info.dbname, connection.info.parameter_status("server_encoding")
+    if encoding != "UTF8":
+        raise WrongEncoding(
+            f"the database {name} has the encoding {encoding}, and the engine needs UTF8. Create one with"
+            " `createdb --encoding=UTF8 --locale=C --template=template0 NAME`"
+        )
 
 
 def migrate(url: str) -> None:

@@ -1,7 +1,7 @@
 """The bodies of requests and responses, and the limits of each field."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
@@ -32,9 +32,14 @@ Content = Annotated[str, _at_most(300_000), AfterValidator(_usable)]
 
 LegacyStatus = Literal["pending", "processing", "completed", "failed"]
 
+_MIB = 1024 * 1024
+
 
 class Body(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel)
+
+    max_bytes: ClassVar[int]
+    """Room for every field at its limit, where each character is an escaped surrogate pair of 12 bytes."""
 
 
 class View(BaseModel):
@@ -44,6 +49,8 @@ class View(BaseModel):
 
 
 class SubmissionBody(Body):
+    max_bytes = 5 * _MIB
+
     knowledge_item_title: Title
     knowledge_item_content: Content
     user_explanation: Explanation
@@ -114,6 +121,8 @@ class MaterialBody(Body):
 
 
 class KnowledgeItemBody(Body):
+    max_bytes = 180 * _MIB
+
     knowledge_base_id: Id
     title: Title
     content: Content

@@ -4,11 +4,13 @@ import asyncio
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import uvicorn
 from starlette.types import ASGIApp
 
-from feynman_engine.settings import SettingsError
+from feynman_engine.http.pacing import PacedProtocol
+from feynman_engine.settings import Settings, SettingsError
 
 _KEEP_ALIVE_SECONDS = 75  # above a load balancer's usual 60, so that it never reuses a closing connection
 
@@ -26,11 +28,11 @@ def listen(host: str, port: int) -> socket.socket:
         raise SettingsError(f"HOST and port: cannot listen on {host}:{port}: {error.strerror}") from None
 
 
-async def serve(app: ASGIApp, listener: socket.socket, grace_seconds: float, stopping: asyncio.Event) -> None:
+async def serve(app: ASGIApp, listener: socket.socket, settings: Settings, stopping: asyncio.Event) -> None:
     server = _Server(
         uvicorn.Config(
             app,
-            http="httptools",
+            http=partial(PacedProtocol, patience=settings.slow_client_seconds),  # type: ignore[arg-type]
             ws="none",
             lifespan="off",
             log_config=None,
@@ -38,7 +40,7 @@ async def serve(app: ASGIApp, listener: socket.socket, grace_seconds: float, sto
             server_header=False,
             proxy_headers=False,
             timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-            timeout_graceful_shutdown=grace_seconds,  # type: ignore[arg-type]
+            timeout_graceful_shutdown=settings.shutdown_grace_seconds,  # type: ignore[arg-type]
         )
     )
     async with asyncio.TaskGroup() as group:

@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from feynman_engine.http.auth import Caller, authenticate, load_key
+from feynman_engine.http.envelope import BODY_LIMIT
 from feynman_engine.http.errors import documented
 from feynman_engine.http.nesting import check_nesting
 
@@ -25,9 +26,12 @@ def signed_in_router(secret: str) -> APIRouter:
 
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
             handle = super().get_route_handler()
+            body = self.endpoint.__annotations__.get("body")
 
             async def handle_signed_in(request: Request) -> Response:
                 request.scope["user"] = authenticate(request.headers.get("authorization"), key)
+                if body:
+                    request.scope[BODY_LIMIT] = body.max_bytes
                 if request.method == "POST":
                     check_nesting(await _read_body(request))
                 return await handle(request)

@@ -40,7 +40,7 @@
   source: M-AI-05 §14.3
   level: convention
   says: >-
-    A blank, mistyped or over-long field gets 400 with its name, a body over 1 MiB gets 413 before it is read,
+    A blank, mistyped or over-long field gets 400 with its name, a body over 5 MiB gets 413 before it is read,
     and a token needs an expiry. A chapter of a textbook fits, and unknown fields are ignored.
   advice: Give each field a type and a generous limit, and check Content-Length before reading the body.
 - id: EV-HTTP-8

@@ -46,9 +46,9 @@ def test_bad_input_is_refused_and_writes_nothing(row_learner: Learner, row: Row)
 
 
 @clause("EV-HTTP-7")
-def test_a_body_over_a_mebibyte_is_refused_before_it_is_sent(learner: Learner, stack: Stack) -> None:
+def test_a_body_over_five_mebibytes_is_refused_before_it_is_sent(learner: Learner, stack: Stack) -> None:
     connection = http.client.HTTPConnection("127.0.0.1", stack.port, timeout=stack.target.patience_seconds)
-    headers = {"Content-Type": "application/json", "Content-Length": str(2**20 + 1)}
+    headers = {"Content-Type": "application/json", "Content-Length": str(5 * 2**20 + 1)}
     with closing(connection):
         connection.request("POST", SUBMIT_PATH, b"{", headers | stack.credentials(learner.user))
         try:
