@@ -2,7 +2,7 @@
 
 from feynman_harness.channels.http.model import Call, Reply, ScriptedModel
 from feynman_harness.channels.http.server import Gate
-from feynman_harness.channels.http.sink import Answer, CallbackSink, Delivery, sign
+from feynman_harness.channels.http.sink import Answer, CallbackSink, Delivery
 from feynman_harness.checks.shadow.fixture import ShadowRunner
 from feynman_harness.errors import Inconclusive, NotSupported, ServiceDied, StartError, WaitTimeout
 from feynman_harness.faults.fixtures import Racer, Sweeper
@@ -47,6 +47,5 @@ __all__ = [
     "matrix",
     "read_matrix",
     "reserved_port",
-    "sign",
     "wait_for",
 ]

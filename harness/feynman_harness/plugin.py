@@ -16,7 +16,7 @@ import pytest
 from feynman_harness.errors import NotSupported, UsageError
 from feynman_harness.faults.fixtures import close_benches
 from feynman_harness.report.evidence import Evidence
-from feynman_harness.runner import outcome, packages, selection
+from feynman_harness.runner import explanation, outcome, packages, selection
 from feynman_harness.runner.job import Event, Planned
 from feynman_harness.runner.session import SESSION, Session, clauses_of, key_of, repeat_of, session_of
 from feynman_harness.target.lab import Lab
@@ -153,6 +153,14 @@ def pytest_runtest_teardown(item: pytest.Item, nextitem: pytest.Item | None) -> 
         close_benches(benches)
 
 
+def pytest_assertrepr_compare(
+    config: pytest.Config, op: str, left: object, right: object
+) -> list[str] | None:
+    """Words comparisons for a report. A plain pytest run keeps pytest's own diffs."""
+    run = session_of(config)
+    return [explanation.comparison(op, left, right, run.secrets.mask)] if run.handover else None
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
@@ -165,7 +173,7 @@ def pytest_runtest_makereport(
     evidence = _evidence_of(item)
     if call.excinfo:
         log = run.lab.last_words() if run.lab else ""
-        outcome.record_exception(evidence, clauses, call.excinfo.value, report.longreprtext, log)
+        outcome.record_exception(evidence, clauses, call.excinfo, log, run.secrets)
         report.sections.append(("service log", run.secrets.mask(log)))
     if isinstance(call.excinfo and call.excinfo.value, NotSupported):
         report.outcome, report.longrepr = "skipped", (str(item.path), 0, evidence.result.checks[-1].detail)

@@ -63,7 +63,7 @@ def callback_bench(db):
     setup = create_engine(db.url.replace("postgresql:", "postgresql+psycopg:"))
     metadata.create_all(setup, [table for table in metadata.sorted_tables if table.name.startswith("cs_")])
     setup.dispose()
-    with CallbackSink(SECRET) as sink:
+    with CallbackSink() as sink:
         bench = CallbackBench(db, sink)
         try:
             yield bench

@@ -9,14 +9,14 @@ from uuid import uuid4
 
 import httpx
 
-from feynman_harness.api import Answer, Delivery, Inconclusive, Lab, NotSupported, Stack, sign
+from feynman_harness.api import Answer, Delivery, Inconclusive, Lab, NotSupported, Stack
 
 from .outbox import Outbox
+from .signing import SIGNATURE, TIMESTAMP, sign
 
 Message = dict[str, Any]
 
 PLATFORMS = "/api/v1/customer-service/platforms"
-TIMESTAMP, SIGNATURE = "X-CS-Timestamp", "X-CS-Signature"
 FIRST_EVENT = "message.received"
 ORDINARY = [FIRST_EVENT, "message.processing", "intent.resolved", "reply.generated"]
 HANDOFF = [*ORDINARY[:3], "handoff.triggered", "ticket.created", ORDINARY[3]]

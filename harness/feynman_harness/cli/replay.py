@@ -21,7 +21,9 @@ def replay(
     """Repeat one finding's fault or schedule on a fresh database."""
     from feynman_harness.cli.checking import check
     from feynman_harness.report import files
+    from feynman_harness.runner.fingerprint import fingerprint
     from feynman_harness.runner.job import Job, Selection
+    from feynman_harness.target.file import load_target
 
     if source is None:
         source = out if out and (out / "report.json").is_file() else o.DEFAULT_OUT
@@ -42,4 +44,7 @@ def replay(
         selection=Selection(item=found.item, focus=found.focus, replayed_clause=found.clause),
         arguments=report.subject.arguments,
     )
+    if not found.item.startswith("builtin/"):  # the built-in checks force their fault or schedule again
+        now = fingerprint(load_target(job.target), job.variant)
+        job.selection.must_recur = report.subject.fingerprint in (now, None)
     check("replay", job, out, postgres)

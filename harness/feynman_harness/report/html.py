@@ -48,7 +48,7 @@ def _shown(value: object) -> object:
 
 
 def _by_section(clauses: Iterable[ClauseResult]) -> list[tuple[str, list[ClauseResult]]]:
-    """`M-AI-05 §7.2` goes under `M-AI-05 §7`, and §10 comes after §9."""
+    """`Notes §7.2` goes under `Notes §7`, and §10 comes after §9."""
 
     def section(clause: ClauseResult) -> str:
         return re.sub(r"(§\d+).*", r"\1", clause.source)

@@ -107,6 +107,8 @@ class Subject(Record):
     """As a replay needs it: an installed target's name, or an absolute path."""
     variant: str | None = None
     commit: str | None = None
+    fingerprint: str | None = None
+    """A digest of the service's files and settings, in a report with findings. A replay compares it."""
     harness_version: str
     postgres_version: str = ""
     packs: list[str] = []

@@ -18,6 +18,8 @@ class Selection(Record):
     focus: dict[str, JsonValue] = {}
     replayed_clause: str | None = None
     """A replay that does not get to judge this clause is inconclusive, never "fixed"."""
+    must_recur: bool = False
+    """Nothing has changed since the finding, so a replay that passes is inconclusive too."""
 
 
 class Job(Record):

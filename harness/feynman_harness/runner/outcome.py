@@ -8,6 +8,7 @@ from feynman_harness.faults.judge import BUILT_IN
 from feynman_harness.masking import Secrets
 from feynman_harness.report.evidence import Evidence, ItemResult
 from feynman_harness.report.text import printable, shorten
+from feynman_harness.runner import explanation
 
 # A replay needs these exactly as they are, and they hold only what the harness or a pack wrote.
 UNMASKED = frozenset(
@@ -17,17 +18,23 @@ LONGEST_TEXT = 20_000
 
 
 def record_exception(
-    evidence: Evidence, clauses: list[str], error: BaseException, trace: str, log: str
+    evidence: Evidence,
+    clauses: list[str],
+    failure: pytest.ExceptionInfo[BaseException],
+    log: str,
+    secrets: Secrets,
 ) -> None:
     """Only a failed assertion fails a clause. Any other exception proves nothing, either way."""
-    message = str(error).strip()
+    error = failure.value
+    message, trace = str(error).strip(), explanation.detail(failure, secrets.mask)
+    log = explanation.brief(secrets.mask(log))
     if isinstance(error, ServiceDied):
         trace = message.partition("\n")[2]  # its log says more than the way by which we noticed
     for clause in clauses:
         if isinstance(error, AssertionError | pytest.fail.Exception) and not isinstance(
             error, pytest.xfail.Exception
         ):
-            evidence.failed(clause, message.partition("\n")[0] or "An assertion failed", trace, log=log)
+            evidence.failed(clause, explanation.summary(failure, secrets.mask), trace, log=log)
         elif isinstance(error, NotSupported | pytest.skip.Exception):
             if clause in _own(clauses):
                 evidence.record(clause, "not_checked", message)
@@ -36,9 +43,8 @@ def record_exception(
         elif isinstance(error, httpx.TransportError):
             evidence.inconclusive(clause, f"The service did not answer a request: {error!r}\n\n{log}")
         else:
-            evidence.inconclusive(
-                clause, f"The check broke: {type(error).__name__}: {message}\n\n{trace}\n{log}"
-            )
+            cause = f"{type(error).__name__}: {explanation.summary(failure, secrets.mask)}"
+            evidence.inconclusive(clause, f"The check broke: {cause}\n\n{trace}\n{log}")
     if isinstance(error, UsageError) or (isinstance(error, StartError) and error.fatal):
         evidence.result.cannot_start = message
 

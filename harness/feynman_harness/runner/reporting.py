@@ -9,12 +9,17 @@ from importlib.metadata import version
 from feynman_harness.report import verdict
 from feynman_harness.report.model import Check, ClauseResult, Report, Subject
 from feynman_harness.runner.catalogue import catalogue, contract_hash, is_required
+from feynman_harness.runner.fingerprint import fingerprint
 from feynman_harness.runner.job import Job, Selection
 from feynman_harness.runner.runner import Results
 from feynman_harness.target.pack import Pack
 from feynman_harness.target.spec import Target, Waiver
 
 LOST = "The process that ran this check ended before the check did."
+DID_NOT_RECUR = (
+    "The finding did not recur, but nothing shows that the service's files or settings have changed. It may "
+    "depend on timing, or on what other checks left. `feynman stability --clause {clause}` repeats the check."
+)
 
 
 def assemble(
@@ -39,7 +44,7 @@ def assemble(
         command=command,
         started=started,
         seconds=round((now - started).total_seconds(), 1),
-        subject=_subject(job, target, packs),
+        subject=_subject(job, target, packs, has_findings=bool(findings)),
         clauses=clauses,
         findings=list(reversed(findings.values())),
         waivers=waivers,
@@ -67,6 +72,9 @@ def _judge_clauses(
                 clause=id, name=planned.item, status="inconclusive", detail=LOST, repeat=planned.repeat
             )
             checks[id].append(lost)
+    for check in checks[selection.replayed_clause or ""] if selection.must_recur else ():
+        if check.status == "passed":
+            check.status, check.detail = "inconclusive", DID_NOT_RECUR.format(clause=check.clause)
     known, owed = catalogue(target, packs), _owed(selection, target, packs)
     for pattern in selection.clauses:  # what was asked for by name is not left out in silence
         named = {id for id in known if verdict.matches_any(id, [pattern])}
@@ -100,7 +108,7 @@ def _waivers_in_scope(selection: Selection, target: Target, clauses: Sequence[Cl
     return [w for w in target.waivers if any(verdict.matches_any(clause.id, w.clause) for clause in clauses)]
 
 
-def _subject(job: Job, target: Target, packs: Sequence[Pack]) -> Subject:
+def _subject(job: Job, target: Target, packs: Sequence[Pack], *, has_findings: bool) -> Subject:
     selection = job.selection
     scope = [
         selection.fixture and f"only the {selection.fixture} checks",
@@ -112,6 +120,7 @@ def _subject(job: Job, target: Target, packs: Sequence[Pack]) -> Subject:
         target_file=job.target,
         variant=job.variant,
         commit=_commit(target),
+        fingerprint=fingerprint(target, job.variant) if has_findings else None,
         harness_version=version("feynman-signoff"),
         packs=[pack.name for pack in packs[1:]],
         contract_hash=contract_hash(target, packs),

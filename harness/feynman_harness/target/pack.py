@@ -24,7 +24,7 @@ class Clause(Document):
     says: Text
     advice: Text
     ruling: str = ""
-    """The reading that is tested where the contract is unclear, such as "E1: a key is unique for each user"."""
+    """The reading that is tested where the contract is unclear, such as "A key is unique for each user"."""
     covers: list[Text] = []
     """The rows of the contract's tables that it checks, for the generated reference."""
 

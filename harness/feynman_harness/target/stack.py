@@ -37,6 +37,8 @@ T = TypeVar("T")
 TOKEN_SECONDS = 24 * 3600
 START_SECONDS = 120
 EXIT_SECONDS = 3
+# Requests that leave evenly do not arrive evenly, so exactly the declared rate would trip a sliding window.
+RATE_MARGIN = 1.25
 LIKELY_MISTAKES = {
     0: "It must stay in the foreground. A command that runs once belongs in `setup`.",
     126: "The command is not executable.",
@@ -79,7 +81,7 @@ class Stack:
         self._pace = threading.Lock()
         self._last_request = 0.0
         self.model = teardown.enter_context(ScriptedModel(self.outbound))
-        self.sink = teardown.enter_context(CallbackSink(secrets.planted["callback_secret"], self.outbound))
+        self.sink = teardown.enter_context(CallbackSink(self.outbound))
         self.port = teardown.enter_context(reserved_port())
         self.values = self._placeholder_values()
         """What each {placeholder} stands for in this stack."""
@@ -279,7 +281,7 @@ class Stack:
     def _keep_to_declared_rate(self, _: httpx.Request) -> None:
         if rate := self.target.requests_per_second:
             with self._pace:
-                time.sleep(max(0.0, self._last_request + 1 / rate - time.monotonic()))
+                time.sleep(max(0.0, self._last_request + RATE_MARGIN / rate - time.monotonic()))
                 self._last_request = time.monotonic()
 
 

@@ -1,11 +1,10 @@
 import json
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
 
-from feynman_harness.api import Answer, CallbackSink, Gate, Reply, ScriptedModel, sign
+from feynman_harness.api import Answer, CallbackSink, Gate, Reply, ScriptedModel
 from feynman_harness.waiting import wait_for
 
 
@@ -23,7 +22,7 @@ def model():
 
 @pytest.fixture
 def sink():
-    with CallbackSink("secret") as receiver:
+    with CallbackSink() as receiver:
         yield receiver
 
 
@@ -58,26 +57,6 @@ def test_the_model_keeps_a_held_call_alive_and_sees_the_caller_leave(model, http
         assert set(next(chunks) + next(chunks)) == set(b"\n")
 
     assert not wait_for(lambda: model.calls(lambda call: call.aborted), "the abort")[0].answered
-
-
-def test_the_signature_agrees_with_the_protocols_worked_example():
-    body = '{"message_id":"m-1","channel":"sub2api","open_id":"u-1","content":"我要退款"}'.encode()
-
-    assert sign("example-secret", "1778000000", body) == (
-        "d27572572e201013d8e14356d6ddc84684b4c71768bad8f8f0d0c943aee5da36"
-    )
-
-
-@pytest.mark.parametrize(
-    ("secret", "age", "valid"), [("secret", 0, True), ("other", 0, False), ("secret", 999, False)]
-)
-def test_the_sink_verifies_signatures(sink, http, secret, age, valid):
-    timestamp = str(int(time.time()) - age)
-    headers = {"X-CS-Timestamp": timestamp, "X-CS-Signature": sign(secret, timestamp, b"{}")}
-
-    http.post(sink.url, content=b"{}", headers=headers)
-
-    assert [delivery.signature_is_valid for delivery in sink.deliveries()] == [valid]
 
 
 def test_the_sink_records_before_it_replies_and_never_sorts(sink, http):

@@ -54,6 +54,46 @@ def test_a_replay_whose_check_is_gone_is_inconclusive(run, edit):
     assert run("replay", finding["id"]).status == 3
 
 
+def test_a_replay_passes_only_once_something_has_changed(run, edit, notes):
+    check = "@clause('N-2')\ndef test_luck():\n    import os\n    assert 'UNLUCKY' not in os.environ\n"
+    edit(SUITE, None, check)
+    [finding] = run("verify", "--clause", "N-2", *SERIAL, UNLUCKY="1").report["findings"]
+    (notes / "verify.log").write_text("what the shell captured")
+
+    unchanged = run("replay", finding["id"])
+    edit("service.py", None, "# fixed\n")
+
+    assert (unchanged.status, "did not recur" in unchanged.output) == (3, True), unchanged.output
+    assert run("replay", finding["id"]).status == 0
+
+
+WORDINGS = {
+    "status = 500; assert status == 200": "Expected 200, got 500, for `status`",
+    "n = 3; assert n <= 1, 'Too many rows'": "Too many rows (expected at most 1, got 3)",
+    "rows = [1]; assert not rows": "Expected `not rows` to hold, got not [1]",
+    "row = {'id': 1, 'title': 'x' * 255}; assert row == {'id': 1, 'title': 'x' * 50_000}": (
+        "(50000 characters expected, 255 found), for `row`"
+    ),
+    "ids = [*range(9000)]; assert ids == [*range(8000), 7]": "Expected 7, got 8000 (item 8001), for `ids`",
+    "row = {'password': 'hunter2' * 99}; assert row == {'password': 'hunter2' * 98}": "for `row`",
+    "assert False, 'y' * 50_000": "(49400 more characters)",
+}
+
+
+def test_a_finding_says_expected_and_got_in_a_short_sentence(run, edit):
+    for number, body in enumerate(WORDINGS):
+        lines = "\n    ".join(body.split("; "))
+        edit(SUITE, None, f"@clause('N-2')\ndef test_{number}():\n    {lines}\n")
+
+    findings = run("verify", "--clause", "N-2", *SERIAL, CI="true").report["findings"]
+
+    for finding, words in zip(findings, WORDINGS.values(), strict=True):
+        assert finding["summary"].endswith(words)
+        assert "hunter2" not in finding["summary"]
+        assert len(finding["summary"] + finding["detail"]) < 1200
+        assert "notes.py:" in finding["detail"]
+
+
 def test_a_service_that_cannot_start_ends_the_run_and_leaves_no_old_report(run, notes):
     (notes / "feynman-report").mkdir()
     (notes / "feynman-report/report.json").write_text('{"verdict": "PASS"}')

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from feynman_harness.api import Answer, Row, clause, matrix
 
 from ..platform import HANDOFF, REFUND, Platform, member, new_message, types_of
+from ..signing import signature_flaw
 
 TIMES = ("next_attempt_at", "occurred_at", "created_at", "updated_at")
 RFC_3339 = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)")
@@ -76,7 +77,10 @@ def test_every_try_is_a_signed_post_of_json(platform: Platform) -> None:
     platform.answer(message, Answer(500), Answer())
     deliveries = platform.settle(platform.send(message))
 
-    assert {(each.method, each.signature_is_valid) for each in deliveries} == {("POST", True)}
+    assert {each.method for each in deliveries} == {"POST"}
+    for delivery in deliveries:
+        flaw = signature_flaw(delivery, platform.stack.values["callback_secret"])
+        assert not flaw, f"Expected a signed callback, but {flaw}"
     assert {each.headers.get("Content-Type", "").partition(";")[0] for each in deliveries} == {
         "application/json"
     }

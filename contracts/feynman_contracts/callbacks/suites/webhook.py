@@ -7,9 +7,10 @@ from functools import partial
 
 import httpx
 
-from feynman_harness.api import Row, Stack, clause, matrix, sign
+from feynman_harness.api import Row, Stack, clause, matrix
 
-from ..platform import SIGNATURE, Message, Platform, new_message
+from ..platform import Message, Platform, new_message
+from ..signing import SIGNATURE, sign
 
 
 @clause("CB-WEBHOOK-SIGNATURE")

@@ -1,8 +1,6 @@
-"""The callback receiver: one queue with one consumer, which records before it replies and never sorts (D-04)."""
+"""The callback receiver: one queue with one consumer, which records before it replies and never sorts."""
 
 import asyncio
-import hashlib
-import hmac
 import json
 import time
 from collections.abc import Callable, Mapping
@@ -14,14 +12,6 @@ from aiohttp import web
 
 from feynman_harness.channels.http.calls import CALLBACKS, OutboundCall
 from feynman_harness.channels.http.server import FakeServer, Gate, Scripts, hang_up, matches
-
-TIMESTAMP_HEADER = "X-CS-Timestamp"
-SIGNATURE_HEADER = "X-CS-Signature"
-MAX_SKEW_SECONDS = 300
-
-
-def sign(secret: str, timestamp: str, body: bytes) -> str:
-    return hmac.new(secret.encode(), timestamp.encode() + b"." + body, hashlib.sha256).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -43,7 +33,6 @@ class Delivery:
     path: str
     headers: Mapping[str, str]
     body: bytes
-    signature_is_valid: bool
     arrived_at: float
     """By time.monotonic()."""
     answer: Answer = field(default_factory=Answer)
@@ -68,9 +57,8 @@ DeliveryFilter = str | Callable[[Delivery], bool]
 
 
 class CallbackSink(FakeServer):
-    def __init__(self, secret: str, outbound: list[OutboundCall] | None = None) -> None:
+    def __init__(self, outbound: list[OutboundCall] | None = None) -> None:
         super().__init__(CALLBACKS, outbound)
-        self.secret = secret
         self._scripts: Scripts[Delivery, Answer | Callable[[Delivery], Answer]] = Scripts()
         self._deliveries: list[Delivery] = []
 
@@ -110,15 +98,8 @@ class CallbackSink(FakeServer):
         return web.Response(status=answer.status, headers=answer.headers, body=answer.body)
 
     def _record(self, request: web.BaseRequest, body: bytes) -> Delivery:
-        valid = self._is_signed(request.headers, body)
-        delivery = Delivery(request.method, request.path_qs, request.headers, body, valid, time.monotonic())
+        delivery = Delivery(request.method, request.path_qs, request.headers, body, time.monotonic())
         if answer := self._scripts.next_answer(delivery):
             delivery.answer = answer if isinstance(answer, Answer) else answer(delivery)
         self._deliveries.append(delivery)
         return delivery
-
-    def _is_signed(self, headers: Mapping[str, str], body: bytes) -> bool:
-        timestamp = headers.get(TIMESTAMP_HEADER, "")
-        if not timestamp.isdecimal() or abs(time.time() - float(timestamp)) > MAX_SKEW_SECONDS:
-            return False
-        return headers.get(SIGNATURE_HEADER) == sign(self.secret, timestamp, body)
