@@ -42,7 +42,9 @@ class Spool(Generic[T]):
 class Table:
     """A map of strings. Its newest entries are in memory, and can be taken back until `keep` is called."""
 
-    def __init__(self) -> None:
+    def __init__(self, base: "Table | None" = None) -> None:
+        self._base = base
+        """Asked for the keys that this one lacks, and never changed."""
         self._recent: dict[str, str] = {}
         self._kept = 0
         self._db: sqlite3.Connection | None = None
@@ -53,8 +55,8 @@ class Table:
         value = self._recent.get(key)
         if value is None and self._db and self._may_hold[hash(key) % FILTER_BYTES]:
             row = self._db.execute("select value from entry where key = ?", (_raw(key),)).fetchone()
-            return row[0].decode(errors="surrogatepass") if row else None
-        return value
+            value = row[0].decode(errors="surrogatepass") if row else None
+        return self._base.get(key) if value is None and self._base else value
 
     def put(self, key: str, value: str) -> None:
         self._recent[key] = value

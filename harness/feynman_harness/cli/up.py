@@ -1,4 +1,3 @@
-import json
 import shlex
 from typing import TYPE_CHECKING
 
@@ -36,12 +35,11 @@ def up(
 
 def _curl(stack: "Stack", request: "Request") -> str:
     """The token is shown on purpose: it opens only this throwaway service."""
-    headers = request.headers | (stack.credentials(request.user) if request.user else {})
-    body = request.body
-    if request.json_body is not None:
-        headers = {"Content-Type": "application/json"} | headers
-        body = json.dumps(request.json_body, ensure_ascii=False)
-    words = ["curl", "-sS", "-X", request.method, stack.url + request.path]
-    for name, value in headers.items():
+    from feynman_harness.scenario.sources.declared import case_of
+
+    case = case_of(request)
+    headers = {name.title(): value for name, value in case.headers.items()}
+    words = ["curl", "-sS", "-X", case.method, stack.url + case.path]
+    for name, value in (headers | (stack.credentials(case.user) if case.user else {})).items():
         words += ["-H", f"{name}: {value}"]
-    return shlex.join(words if body is None else [*words, "--data-raw", body])
+    return shlex.join([*words, "--data-raw", case.body.decode(errors="replace")] if case.body else words)

@@ -9,6 +9,8 @@ import psycopg
 
 from feynman_harness.errors import NotSupported, ServiceDied, StartError, WaitTimeout
 from feynman_harness.runner.packages import import_driver
+from feynman_harness.scenario.client import Client
+from feynman_harness.scenario.sources.declared import scenario_of
 from feynman_harness.target.lab import Lab
 from feynman_harness.target.spec import Operation, Rule
 from feynman_harness.target.stack import Stack
@@ -86,8 +88,9 @@ def _relations(lab: Lab, stack: Stack) -> Note | None:
 
 
 def _operation(stack: Stack, operation: Operation) -> None:
-    for request in (*operation.given, operation.request):
-        response = stack.send(request)
+    scenario, client = scenario_of(operation), Client(stack)
+    for request in (*scenario.given, scenario.request):
+        response = client.send(request)
         if response.is_error:
             raise Misconfigured(
                 f"{request.method} {request.path} was answered {response.status_code}: {response.text[:500]}\n"

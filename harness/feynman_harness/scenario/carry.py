@@ -20,6 +20,11 @@ class Carrier:
     def __init__(self) -> None:
         self._ids = Table()
 
+    def fork(self) -> "Carrier":
+        fork = Carrier()
+        fork._ids = Table(self._ids)
+        return fork
+
     def learn(self, case: Case, recorded: Response, actual: Response) -> None:
         subject = _last_noun(case.path)
         self._align(recorded.body, actual.body, "", subject, case.method == "POST")

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
+import httpx
 import jwt
 from pydantic import Field, JsonValue
 
 from feynman_harness.documents import Document
-from feynman_harness.values import UUID
+from feynman_harness.values import UUID, parse_body
 
 MAX_RECORD_BYTES = 32 * 2**20
 DEFAULT_USER = "shadow-user"
@@ -58,6 +59,10 @@ class Response:
     """None when it was not recorded. An empty body is the empty string."""
     location: str | None = None
 
+    @classmethod
+    def of(cls, response: httpx.Response) -> "Response":
+        return cls(response.status_code, parse_body(response.content), response.headers.get("location"))
+
 
 @dataclass(frozen=True)
 class Case:
@@ -74,6 +79,10 @@ class Case:
     recorded: Response = Response()
     replies: tuple[ScriptedReply, ...] = ()
     """What the model answers to this case's calls, in turn."""
+    is_declared: bool = False
+    """Written by hand, and so sent as it is written, credentials included."""
+    carried: frozenset[str] = frozenset()
+    """The values in it that are known to come from earlier requests or their answers."""
 
     @property
     def route(self) -> str:

@@ -1,94 +1,95 @@
-"""Sending a case to one side, as this run's user and with this run's ids."""
+"""The one client that sends requests, whether they were declared or recorded."""
 
+import copy
 import json
-import re
 import time
 
 import httpx
 
-from feynman_harness.compare.observation import Observation
-from feynman_harness.masking import SECRET_NAME
-from feynman_harness.redaction import Redactor
 from feynman_harness.scenario.carry import Carrier
 from feynman_harness.scenario.case import DEFAULT_USER, MAX_RECORD_BYTES, Case, Response
 from feynman_harness.store import Table
 from feynman_harness.target.stack import Stack
-from feynman_harness.values import parse_body
 
-SECRET_IN_JSON = re.compile(rf'{SECRET_NAME}"\s*:\s*"([^"]{{8,4096}})"', re.IGNORECASE)
+MAX_ANSWER_BYTES = 8 * MAX_RECORD_BYTES
 
 
 class Client:
-    def __init__(self, stack: Stack, redactor: Redactor) -> None:
+    """Sends each case as its user, with that user's cookies and with the ids that this run generated."""
+
+    def __init__(self, stack: Stack) -> None:
         self._stack = stack
-        self._redactor = redactor
         self._carrier = Carrier()
         self._cookies = Table()
-        auth = stack.target.auth
-        self.can_sign_in = bool(auth.jwt_secret or auth.command or stack.token_source)
 
-    def send(self, case: Case) -> Observation:
-        carried = self._carrier.carry(case)
-        headers = carried.headers | carried.credentials
-        if self.can_sign_in and case.user is not None:
-            own = self._stack.credentials(case.user)
-            headers = {name.lower(): value for name, value in own.items()} | headers
-        # One who is known by a recorded credential signed in before having it, as the default user.
-        inherited = self._cookies.get(repr(DEFAULT_USER)) if case.credentials and case.user else None
-        jar = json.loads(self._cookies.get(repr(case.user)) or inherited or "{}")
-        if jar:
-            headers["cookie"] = "; ".join(f"{name}={value}" for name, value in jar.items())
+    def fork(self) -> "Client":
+        """A client that knows what this one knows, and keeps to itself what it learns from now on."""
+        fork = copy.copy(self)
+        fork._carrier, fork._cookies = self._carrier.fork(), Table(self._cookies)
+        return fork
+
+    def send(self, case: Case) -> httpx.Response:
+        """The answer, read whole. Raises httpx.TransportError if there is none."""
         try:
-            # Built here, and not by the client, whose one jar would mix the users' cookies.
-            request = httpx.Request(
-                case.method,
-                self._stack.url + carried.path,
-                headers={name.encode(): value.encode(errors="replace") for name, value in headers.items()},
-                content=carried.body,
-                extensions={"timeout": self._stack.http.timeout.as_dict()},
-            )
-            response, content = self._exchange(request)
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            is_late = isinstance(error, httpx.TimeoutException)
-            return Observation("no answer in time" if is_late else "no answer")
-        self._keep_cookies(case, jar, response)
-        return Observation(response.status_code, parse_body(content), self._headers(response))
+            response = self._exchange(self.request_for(case))
+        except (httpx.InvalidURL, httpx.DecodingError) as error:
+            raise httpx.ProtocolError(str(error)) from error
+        self._keep_cookies(case, response)
+        self.learn(case, case.recorded, response)
+        return response
 
-    def learn(self, case: Case, recorded: Response, seen: Observation) -> None:
-        self._carrier.learn(case, recorded, as_response(seen))
+    def learn(self, case: Case, recorded: Response, response: httpx.Response) -> None:
+        """Pair the values in `recorded` with those in `response`. `send` does so for the case's own recording."""
+        if recorded.body or recorded.location:
+            self._carrier.learn(case, recorded, Response.of(response))
 
-    def _exchange(self, request: httpx.Request) -> tuple[httpx.Response, bytes]:
+    def request_for(self, case: Case) -> httpx.Request:
+        stack = self._stack
+        carried = case if case.is_declared else self._carrier.carry(case)
+        headers = carried.headers
+        if case.user is not None and stack.can_sign_in:
+            headers = headers | {name.lower(): value for name, value in stack.credentials(case.user).items()}
+        headers = headers | carried.credentials
+        if jar := self._jar(case):
+            headers = {"cookie": "; ".join(f"{name}={value}" for name, value in jar.items())} | headers
+        return stack.http.build_request(
+            case.method,
+            stack.url + carried.path,
+            headers={name.encode(): value.encode(errors="replace") for name, value in headers.items()},
+            content=carried.body,
+        )
+
+    def _exchange(self, request: httpx.Request) -> httpx.Response:
         deadline = time.monotonic() + self._stack.target.patience_seconds
         response = self._stack.http.send(request, stream=True)
         content = bytearray()
         try:
             for chunk in response.iter_bytes():
                 content += chunk
-                if len(content) > 8 * MAX_RECORD_BYTES or time.monotonic() > deadline:
+                if len(content) > MAX_ANSWER_BYTES or time.monotonic() > deadline:
                     raise httpx.ReadTimeout("The answer does not end")
         finally:
             response.close()
-        self._redactor.add(*SECRET_IN_JSON.findall(content.decode(errors="replace")))
-        return response, bytes(content)
+        # Made with no headers at first, since it would undo a Content-Encoding a second time.
+        whole = httpx.Response(response.status_code, content=bytes(content), request=request)
+        whole.headers = response.headers
+        return whole
 
-    def _keep_cookies(self, case: Case, jar: dict[str, str], response: httpx.Response) -> None:
+    def _jar(self, case: Case) -> dict[str, str]:
+        # One who is known by a recorded credential signed in before having it, as the default user.
+        inherited = self._cookies.get(repr(DEFAULT_USER)) if case.credentials and case.user else None
+        return dict(json.loads(self._cookies.get(repr(case.user)) or inherited or "{}"))
+
+    def _keep_cookies(self, case: Case, response: httpx.Response) -> None:
         # By hand: a real jar would hold back `Secure` cookies, and those for the production domain.
-        for line in response.headers.get_list("set-cookie"):
-            name, _, value = line.partition(";")[0].strip().partition("=")
-            jar[name] = value
-            self._redactor.add(value)
+        if cookies := cookies_set_by(response):
+            jar = self._jar(case) | cookies
             self._cookies.put(repr(case.user), json.dumps({k: v for k, v in jar.items() if v}))
             self._cookies.keep()
-            self._stack.http.cookies.clear()
-
-    def _headers(self, response: httpx.Response) -> dict[str, str]:
-        """The two that carry meaning. The others tell frameworks apart, and a migration may change those."""
-        headers = {
-            "content-type": response.headers.get("content-type", "").partition(";")[0].lower(),
-            "location": response.headers.get("location", "").removeprefix(self._stack.url),
-        }
-        return {name: value for name, value in headers.items() if value}
 
 
-def as_response(seen: Observation) -> Response:
-    return Response(body=seen.body, location=seen.headers.get("location"))
+def cookies_set_by(response: httpx.Response) -> dict[str, str]:
+    pairs = (
+        line.partition(";")[0].strip().partition("=") for line in response.headers.get_list("set-cookie")
+    )
+    return {name: value for name, _, value in pairs}

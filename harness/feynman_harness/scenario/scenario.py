@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from feynman_harness.scenario.case import Case
+from feynman_harness.scenario.case import Case, Response
 
 
 @dataclass(frozen=True)
@@ -29,3 +29,5 @@ class Replayed:
     """None if it got no answer."""
     writes: tuple[str, ...]
     """The names of the steps that wrote, in order, less those of heartbeats."""
+    answer: Response
+    """`Response.of(response)`, or `Response()` if there was none. It stands in where none was recorded."""

@@ -165,6 +165,7 @@ class Target(Document):
     contracts: list[Text] = []
     conventions: bool = False
     driver: Text | None = None
+    traffic: Text | None = None
     requests_per_second: float | None = Field(default=None, gt=0)
     patience_seconds: float = Field(default=60, gt=0, le=86400)
     service: Service

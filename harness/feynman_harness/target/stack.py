@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import unquote, urlsplit
@@ -91,6 +92,8 @@ class Stack:
                 base_url=self.url,
                 timeout=target.patience_seconds,
                 trust_env=False,
+                # It keeps no cookie, since one jar would sign every user in as the last one.
+                cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
                 verify=False,  # plain HTTP on loopback; loading certificates would cost 20 ms a stack
                 # A kept connection could be closed by the service just as it is reused: a flake.
                 limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
@@ -103,6 +106,10 @@ class Stack:
         if self._wire is None:
             raise RuntimeError("This stack has no proxy: launch it with wire=True")
         return self._wire
+
+    @property
+    def can_sign_in(self) -> bool:
+        return bool(self.target.auth.jwt_secret or self.target.auth.command or self.token_source)
 
     @property
     def running(self) -> list[ServiceProcess]:

@@ -74,7 +74,8 @@ def asked_for(
 ) -> Asked | None:
     """The run that the command's options or the target's [shadow] ask for, if they ask for one."""
     has_nothing_else = is_command and not any(pack_shadow(pack).traffic for pack in packs)
-    if not (target.shadow.traffic or arguments.keys() & set(Asked._fields) or has_nothing_else):
+    has_traffic = target.shadow.traffic or (target.traffic and target.shadow.old and target.shadow.new)
+    if not (has_traffic or arguments.keys() & set(Asked._fields) or has_nothing_else):
         return None
     sources = [
         (target.shadow, target.folder),
@@ -85,6 +86,8 @@ def asked_for(
         is_file = key in ("traffic", "replies")
         if key in arguments:
             return Path(arguments[key]) if is_file else arguments[key]
+        if key == "traffic" and target.traffic and not target.shadow.traffic:
+            return target.folder / target.traffic
         # A recording belongs to its traffic, so a pack's is not lent to another's.
         for table, folder in sources[:1] if key == "replies" else sources:
             if value := getattr(table, key):

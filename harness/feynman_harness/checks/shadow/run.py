@@ -21,8 +21,7 @@ from feynman_harness.compare.noise import Noise
 from feynman_harness.compare.observation import Observation
 from feynman_harness.errors import Inconclusive, ServiceDied, UsageError
 from feynman_harness.redaction import Redactor
-from feynman_harness.scenario.case import Case
-from feynman_harness.scenario.client import as_response
+from feynman_harness.scenario.case import Case, Response
 from feynman_harness.scenario.traffic import Traffic
 from feynman_harness.store import Spool
 from feynman_harness.target.lab import Lab
@@ -150,14 +149,15 @@ class _Replay:
 
     def _send(self, case: Case) -> list[Observation]:
         self._redactor.add(*case.credentials.values())
-        answers = list(self._pool.map(lambda side: side.client.send(case), self.sides))
+        sent = list(self._pool.map(lambda side: side.send(case), self.sides))
         self._redactor.keep()
-        # With no recorded response, the traffic is taken to name things as the old variant does.
-        recorded = case.recorded if case.recorded.body or case.recorded.location else as_response(answers[0])
-        for side, answer in zip(self.sides, answers, strict=True):
-            side.client.learn(case, recorded, answer)
+        first = sent[0][1]
+        for side, (_, response) in zip(self.sides, sent, strict=True):
+            # With no recorded response, the traffic is taken to name things as the old variant does.
+            if first and response and not case.recorded.body:
+                side.client.learn(case, Response.of(first), response)
             side.begin()
-        return answers
+        return [seen for seen, _ in sent]
 
     def _blame(self, case: Case, error: Exception) -> Exception:
         place = f"At {case.source} ({case.route})"

@@ -1,9 +1,11 @@
 """One launched variant, and what it has done since the last case."""
 
+import re
 import time
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
+import httpx
 import psycopg
 
 from feynman_harness.channels.http.model import Call
@@ -11,9 +13,11 @@ from feynman_harness.channels.http.sink import Delivery
 from feynman_harness.compare.heartbeats import Heartbeats
 from feynman_harness.compare.observation import Observation, row_of, writes_of
 from feynman_harness.errors import NotSupported, UsageError
+from feynman_harness.masking import SECRET_NAME
 from feynman_harness.postgres.changes import Change, ChangeLog
 from feynman_harness.redaction import Redactor
-from feynman_harness.scenario.client import Client
+from feynman_harness.scenario.case import Case
+from feynman_harness.scenario.client import Client, cookies_set_by
 from feynman_harness.target.stack import Stack
 from feynman_harness.trial.activity import Activity
 from feynman_harness.values import parse_body
@@ -22,6 +26,7 @@ from feynman_harness.values import parse_body
 LONGEST_STRIDE = 0.1
 RESTLESS_SECONDS = 15
 UNPROMPTED_AFTER = 0.5
+SECRET_IN_JSON = re.compile(rf'{SECRET_NAME}"\s*:\s*"([^"]{{8,4096}})"', re.IGNORECASE)
 
 
 class Side:
@@ -30,7 +35,8 @@ class Side:
     ) -> None:
         self.name = name
         self.stack = stack
-        self.client = Client(stack, redactor)
+        self.client = Client(stack)
+        self._redactor = redactor
         self.log = ChangeLog(stack.db, [place.removeprefix("db.") for place in ignore if place[:3] == "db."])
         self.heartbeats = Heartbeats()
         self.counts: Counter[str] = Counter()
@@ -52,6 +58,20 @@ class Side:
     @property
     def shape(self) -> Hashable:
         return frozenset(self.counts.items())
+
+    def send(self, case: Case) -> tuple[Observation, httpx.Response | None]:
+        try:
+            response = self.client.send(case)
+        except httpx.TransportError as error:
+            is_late = isinstance(error, httpx.TimeoutException)
+            return Observation("no answer in time" if is_late else "no answer"), None
+        self._redactor.add(*SECRET_IN_JSON.findall(response.text), *cookies_set_by(response).values())
+        headers = {
+            "content-type": response.headers.get("content-type", "").partition(";")[0].lower(),
+            "location": response.headers.get("location", "").removeprefix(self.stack.url),
+        }
+        present = {name: value for name, value in headers.items() if value}
+        return Observation(response.status_code, parse_body(response.content), present), response
 
     def begin(self) -> None:
         self.counts.clear()
