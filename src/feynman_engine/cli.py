@@ -2,14 +2,18 @@
 
 import argparse
 import gc
+import re
 import sys
 from collections.abc import Awaitable, Callable, Sequence
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import TYPE_CHECKING
 from uuid import UUID
 
 if TYPE_CHECKING:
     from feynman_engine.db.connection import Database
+
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -25,6 +29,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         ("retry-cards", "ask again for the review cards that were given up on", _retry_cards),
     ):
         commands.add_parser(name, help=purpose, description=purpose).set_defaults(command=command)
+    purpose = "queue failed jobs again, with fresh attempts"
+    _add_retry_options(commands.add_parser("retry", help=purpose, description=purpose))
     purpose = "list or replay the callbacks that ran out of attempts"
     _add_dead_letter_actions(commands.add_parser("dead-letters", help=purpose, description=purpose))
     arguments = parser.parse_args(argv)
@@ -104,6 +110,60 @@ def _dead_letters(arguments: argparse.Namespace) -> None:
 
     done = _with_database(f"{arguments.action} dead letters", lambda db: run_action(db, arguments))
     sys.exit(0 if done else 1)
+
+
+def _add_retry_options(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(command=partial(_retry, parser))
+    parser.epilog = "A TIME is an age (90s, 30m, 2h, 7d) or ISO 8601, in UTC unless it gives an offset."
+    parser.add_argument("--since", type=_moment, metavar="TIME", help="jobs that failed at or after this")
+    parser.add_argument("--until", type=_moment, metavar="TIME", help="jobs that failed before this")
+    parser.add_argument(
+        "--error-code", action="append", default=[], metavar="CODE", help="such as model_refused; repeatable"
+    )
+    parser.add_argument("--all", action="store_true", help="every failed job, however old")
+    parser.add_argument("--dry-run", action="store_true", help="count them, and change nothing")
+
+
+def _moment(text: str) -> datetime:
+    try:
+        if age := re.fullmatch(r"(\d+(?:\.\d+)?)([smhd])", text.strip().lower()):
+            return datetime.now(UTC) - timedelta(**{_UNITS[age[2]]: float(age[1])})
+        moment = datetime.fromisoformat(text.strip().upper())
+    except (ValueError, OverflowError):
+        raise argparse.ArgumentTypeError(
+            "give an age such as 2h, or a time such as 2026-06-21T08:30Z"
+        ) from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _retry(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None:
+    from contextlib import aclosing
+
+    from feynman_engine.evaluation.definitions import REGISTRY
+    from feynman_engine.jobs.queue import JobQueue
+    from feynman_engine.jobs.retrying import Choice, count_failed, retry_failed
+    from feynman_engine.logs import configure_logging
+    from feynman_engine.settings import Settings, load
+
+    choice = Choice(arguments.since, arguments.until, [code.strip().lower() for code in arguments.error_code])
+    if not (choice.since or choice.until or choice.error_codes or arguments.all or arguments.dry_run):
+        parser.error("each job is paid for again, so choose: --since, --until, --error-code or --all")
+    if choice.since and choice.until and choice.since >= choice.until:
+        parser.error("--since must be earlier than --until")
+    settings = load(Settings)
+    configure_logging(settings.log_level)
+
+    async def retry(db: "Database") -> int:
+        async with aclosing(JobQueue(settings, REGISTRY)) as queue:
+            chosen = await retry_failed(db, queue, choice, dry_run=arguments.dry_run)
+        print(f"Jobs {'that would be ' if arguments.dry_run else ''}queued again: {chosen.total()}")
+        if not chosen and (chosen := await count_failed(db)):
+            print("These failed jobs do not match:")
+        for code, count in chosen.most_common():
+            print(f"  {code}: {count}")
+        return 0
+
+    _with_database("retry jobs", retry)
 
 
 def _retry_cards(_arguments: argparse.Namespace) -> None:

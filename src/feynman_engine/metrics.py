@@ -1,6 +1,6 @@
 """What this process has counted. The figures that live in the database are in `http/operations.py`."""
 
-from prometheus_client import Counter, Histogram, disable_created_metrics
+from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
@@ -13,5 +13,6 @@ ATTEMPT_SECONDS = Histogram(
 )
 RESCUES = Counter("feynman_job_rescues", "Jobs that the rescuer found stranded", ["cause"])
 MODEL_CALLS = Counter("feynman_model_calls", "HTTP calls to a model provider", ["tier", "outcome"])
+MODEL_UP = Gauge("feynman_model_up", "0 while this worker waits out an outage of the provider", ["tier"])
 MODEL_TOKENS = Counter("feynman_model_tokens", "Tokens that providers reported", ["tier", "kind"])
 REQUEST_SECONDS = Histogram("feynman_http_request_seconds", "Time to answer", ["route", "status"])

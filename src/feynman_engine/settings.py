@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from datetime import timedelta
 from enum import StrEnum
 from typing import Annotated, Literal, Self, TypeVar
 from urllib.parse import urlsplit
@@ -128,9 +129,14 @@ class WorkerSettings(Environment):
     review_card_concurrency: int = Field(50, ge=1, le=10_000)
     job_lease_seconds: Seconds = 30
     job_backoff_seconds: Seconds = 1
+    job_outage_hours: float = Field(6, gt=0, le=720)
     rescue_interval_seconds: Seconds = 5
     outbox_retention_days: float = Field(7, gt=0, le=36_500)
     retention_interval_seconds: Seconds = 600
+
+    @property
+    def outage_limit(self) -> timedelta:
+        return timedelta(hours=self.job_outage_hours)
 
 
 def load(group: type[Group]) -> Group:

@@ -4,6 +4,8 @@ import json
 from contextlib import closing, contextmanager
 from uuid import uuid4
 
+from prometheus_client.parser import text_string_to_metric_families
+
 from feynman_harness.channels.http.model import Reply
 from feynman_harness.target.file import load_target
 from feynman_harness.target.lab import Lab
@@ -78,6 +80,31 @@ class Learner:
         job_id = self.submit(Reply(EVALUATION, gate=gate), *later, text=text)
         [call] = self.stack.wait(lambda: self.stack.model.calls(text), "the model call")
         return job_id, call
+
+
+class Outage:
+    """Every call to the model gets `reply`, until the block ends."""
+
+    def __init__(self, stack, reply):
+        self._is_on = False
+        stack.model.script(lambda _: self._is_on, reply)
+
+    def __enter__(self):
+        self._is_on = True
+        return self
+
+    def __exit__(self, *_):
+        self.end()
+
+    def end(self):
+        self._is_on = False
+
+
+def metric(service, name, port=None, **labels):
+    text = service.http.get(f"http://127.0.0.1:{port or service.port}/metrics").text
+    samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
+    [value] = [s.value for s in samples if s.name == name and labels.items() <= s.labels.items()]
+    return value
 
 
 def log_lines(stack):

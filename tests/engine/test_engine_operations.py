@@ -4,23 +4,15 @@ import signal
 from uuid import uuid4
 
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
 from feynman_harness.channels.http.model import Reply
 from feynman_harness.channels.http.server import Gate
 from feynman_harness.ports import is_listening, reserved_port
 from feynman_harness.postgres.cluster import private_cluster
-from tests.engine.service import GOOD, SUBMIT, Learner, engine_lab, explanation, log_lines
+from tests.engine.service import GOOD, SUBMIT, Learner, engine_lab, explanation, log_lines, metric
 
 WORKER_WITH_PROBES = {"WORKER_PORT": "{port}"}
 LONG_LEASE = {"JOB_LEASE_SECONDS": "3600"}  # so that nothing here is the rescuer's doing
-
-
-def metric(service, name, port=None, **labels):
-    text = service.http.get(f"http://127.0.0.1:{port or service.port}/metrics").text
-    samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
-    [value] = [s.value for s in samples if s.name == name and labels.items() <= s.labels.items()]
-    return value
 
 
 def wait_for_cards(service, count=1):

@@ -2,6 +2,8 @@
 
 from uuid import uuid4
 
+import pytest
+
 from feynman_harness.channels.http.model import Reply
 from feynman_harness.channels.http.server import Gate
 from feynman_harness.ports import is_listening, reserved_port
@@ -33,6 +35,17 @@ def test_cards_outlast_an_outage_and_those_given_up_on_can_be_asked_for_again(en
         wait_for_cards(service, 2)
 
 
+def test_cards_wait_as_asked_and_survive_one_invalid_answer_after_an_outage(engines):
+    busy = Reply(status=429, headers={"Retry-After": "600"})
+    with engines.launch(env={"LLM_MAX_RETRIES": "0"}) as service:
+        submit_with_cards(service, *[Reply(status=503)] * 3, Reply("{}"), busy)
+
+        wait = "select next_attempt_at - updated_at from outbox_event where last_error ~ 'model_outage'"
+        [row] = service.wait(lambda: service.db.rows(wait), "the cards to be put off")
+
+        assert [each.total_seconds() for each in row.values()] == [pytest.approx(600, abs=30)]
+
+
 def test_cards_that_a_dead_worker_held_are_asked_for_together(engines):
     with engines.launch() as service, Gate() as first, Gate() as second:
         replies = Reply(CARDS, gate=first), Reply(CARDS, gate=second)
@@ -54,7 +67,7 @@ def test_the_second_attempt_goes_to_the_fallback_when_the_preferred_model_stalls
 
         learner.wait_until(job_id, "succeeded")
 
-        assert [call.model for call in service.model.calls()[:2]] == [stalled.model, "spare"]
+        assert [call.model for call in service.model.calls(stalled.text)] == [stalled.model, "spare"]
         assert stalled.model != "spare"
 
 

@@ -13,8 +13,8 @@ from pydantic import ValidationError
 
 from feynman_engine.evaluation.output import InvalidOutput
 from feynman_engine.evaluation.validation import validate_evaluation
-from feynman_engine.llm.errors import ModelError
-from feynman_engine.llm.gateway import Gateway
+from feynman_engine.llm.errors import ModelError, ModelOutage
+from feynman_engine.llm.gateway import PROBE, Gateway
 from tests.engine.llm_support import KEY, PROMPT, ask, completion, llm_settings
 from tests.engine.vectors import PACK, each_vector
 
@@ -22,13 +22,15 @@ FALLBACK = {"llm_fallback_base_url": "http://fallback.invalid/v1/", "llm_fallbac
 
 
 class Provider:
-    """Answers with the given replies in turn, and with the last one from then on."""
+    """Answers with the given replies in turn, and with the last one from then on. It answers every probe."""
 
     def __init__(self, *replies):
         self.replies, self.usage, self.router = list(replies), [], respx.Router()
         self.router.post(path__regex="/chat/completions$").mock(side_effect=self._reply)
 
     def _reply(self, request):
+        if json.loads(request.content)["messages"][0]["content"] == PROBE.system:
+            return httpx.Response(200, json=completion("{}"))
         reply = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]
         reply = reply() if callable(reply) else reply
         if isinstance(reply, Exception):
@@ -134,7 +136,8 @@ def test_three_retries_back_off_with_jitter(pauses):
         with pytest.raises(ModelError, match="HTTP 503") as raised:
             provider.generate(llm_backoff_seconds=1)
         assert raised.value.retryable
-        assert [usage.http_status for usage in provider.usage] == [503] * 4
+        assert [usage.http_status for usage in provider.usage] == [503, 503, 503, 200, 503]
+        assert (provider.usage[3].feature, provider.usage[3].job_id) == ("provider-probe", None)
     assert all(top / 2 <= pause <= top for pause, top in zip(pauses, [1, 2, 4] * 2, strict=True))
     assert pauses[:3] != pauses[3:]
 
@@ -145,18 +148,63 @@ def in_an_hour():
 
 @pytest.mark.parametrize(
     ("header", "seconds"),
-    [("7", 7), ("86400", 30), ("inf", 30), (in_an_hour, 30), ("-1", 0), ("nan", 0), ("soon", 0)],
+    [("7", 7), ("30", 30), ("-1", 0), ("nan", 0), ("soon", 0)],
 )
-def test_retry_after_is_honoured_up_to_a_cap(pauses, header, seconds):
-    header = header() if callable(header) else header
+def test_a_short_retry_after_is_waited_for(pauses, header, seconds):
     Provider(httpx.Response(429, headers={"Retry-After": header}), completion("answer")).generate()
     assert pauses == [pytest.approx(seconds, abs=2)]
 
 
-def test_a_wait_that_would_pass_the_deadline_is_not_begun(pauses):
-    with pytest.raises(ModelError, match="HTTP 429"):
-        Provider(httpx.Response(429, headers={"Retry-After": "25"})).generate(llm_deadline_seconds=20)
-    assert pauses == []
+@pytest.mark.parametrize(
+    ("header", "deadline", "seconds"),
+    [("31", 180, 31), ("25", 20, 25), (in_an_hour, 180, 3600), ("86400", 180, 3600), ("inf", 180, 3600)],
+)
+def test_a_long_retry_after_is_an_outage_and_nothing_more_is_sent(header, deadline, seconds):
+    provider = Provider(
+        httpx.Response(429, headers={"Retry-After": header() if callable(header) else header})
+    )
+    with pytest.raises(ModelOutage) as raised:
+        provider.generate(llm_deadline_seconds=deadline)
+    assert (raised.value.retry_after, len(provider.requests)) == (pytest.approx(seconds, abs=5), 1)
+
+
+def test_the_retries_all_go_to_the_provider_that_asks_for_no_long_wait():
+    busy = httpx.Response(429, headers={"Retry-After": "600"})
+    provider = Provider(busy, httpx.Response(500), completion("answer"))
+    assert provider.generate(**FALLBACK) == "answer"
+    assert [usage.provider for usage in provider.usage] == ["deepseek", "fallback", "fallback"]
+
+
+MISNAMED = "Unsupported parameter: 'max_tokens' is not supported with this model."
+
+
+@pytest.mark.parametrize("complaint", [MISNAMED, "Use max_completion_tokens"])
+def test_a_fallback_that_refuses_max_tokens_gets_the_other_name_from_then_on(complaint):
+    sent = []
+
+    def answer(request):
+        if request.url.host != "fallback.invalid":
+            return httpx.Response(503)
+        sent.append({name: value for name, value in json.loads(request.content).items() if "tokens" in name})
+        if "max_tokens" in sent[-1]:
+            return httpx.Response(400, json={"error": {"message": complaint}})
+        return httpx.Response(200, json=completion("answer"))
+
+    async def ask_twice():
+        async with Gateway(
+            llm_settings(**FALLBACK), Provider().record, httpx.MockTransport(answer)
+        ) as gateway:
+            return [await ask(gateway), await ask(gateway)]
+
+    assert asyncio.run(ask_twice()) == ["answer"] * 2
+    assert sent == [{"max_tokens": 16384}, *[{"max_completion_tokens": 16384}] * 2]
+
+
+def test_a_refusal_of_both_names_is_final():
+    provider = Provider(httpx.Response(400, text=MISNAMED))
+    with pytest.raises(ModelError, match="HTTP 400") as raised:
+        provider.generate()
+    assert (raised.value.retryable, len(provider.requests)) == (False, 2)
 
 
 def test_the_fallback_has_its_own_key_and_model_and_does_not_wait_for_the_other(pauses):

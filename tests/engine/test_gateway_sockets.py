@@ -10,7 +10,7 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from feynman_engine.llm.errors import ModelError
-from feynman_engine.llm.gateway import Gateway
+from feynman_engine.llm.gateway import PROBE, Gateway
 from tests.engine.llm_support import ask, completion, llm_settings
 
 ANSWER = json.dumps(completion("answer")).encode()
@@ -67,6 +67,8 @@ async def test_a_reply_that_ends_without_json_is_retried_and_blank_lines_are_ski
 @in_a_loop
 async def test_the_deadline_ends_a_stall(keep_alive):
     async def handler(request):
+        if PROBE.user in await request.text():
+            return web.Response(body=ANSWER)
         if not keep_alive:
             await asyncio.Event().wait()
         response = await begin(request)
@@ -78,7 +80,7 @@ async def test_the_deadline_ends_a_stall(keep_alive):
         with pytest.raises(ModelError, match=r"within 0\.3 s") as raised:
             await ask(gateway)
     assert raised.value.retryable
-    assert outcomes == ["model_timeout"]
+    assert outcomes == ["model_timeout", "ok"]
 
 
 @in_a_loop

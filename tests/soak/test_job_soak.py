@@ -8,6 +8,7 @@ import httpx
 import pytest
 import redis
 
+from feynman_engine.llm.gateway import PROBE
 from feynman_harness.channels.http.model import Reply
 from feynman_harness.channels.http.server import Gate
 from feynman_harness.postgres.cluster import private_cluster
@@ -78,7 +79,9 @@ def test_no_job_is_lost_stranded_or_projected_twice():
 
             def strike():
                 with Gate() as gate:
-                    service.model.script("", Reply(status=503, gate=gate))
+                    service.model.script(
+                        lambda call: PROBE.system not in call.text, Reply(status=503, gate=gate)
+                    )
                     service.wait(lambda: count("running") >= 20 * WORKERS, "full workers", PATIENCE)
                     service.wait(lambda: queue.llen("bull:ai-interactive:wait"), "a backlog", PATIENCE)
                     fault()

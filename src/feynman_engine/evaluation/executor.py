@@ -52,7 +52,9 @@ def as_job_failure() -> Iterator[None]:
     try:
         yield
     except ModelError as error:
-        raise JobFailure(error.code, str(error), retryable=error.retryable) from None
+        raise JobFailure(
+            error.code, str(error), retryable=error.retryable, retry_after=error.retry_after
+        ) from None
     except InvalidOutput as error:
         raise JobFailure(error.code, str(error)) from None
     except UnknownPrompt:

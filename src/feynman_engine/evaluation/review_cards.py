@@ -122,7 +122,15 @@ class CardSubscriber:
             cards = await write_cards(self._gateway, event.payload, event.attempt_count)
         except JobFailure as failure:
             log.warning("review_cards_failed", job_id=event.job_id, error_code=failure.code)
-            is_futile = failure.code in _PAID_FAILURES and event.attempt_count >= _PAID_ATTEMPTS
-            return Outcome(f"{failure.code}: {failure}", permanent=is_futile or not failure.retryable)
+            # Twice running, since the earlier attempts may all have gone to an outage.
+            is_paid_again = failure.code in _PAID_FAILURES and (event.last_error or "").startswith(
+                _PAID_FAILURES
+            )
+            is_futile = is_paid_again and event.attempt_count >= _PAID_ATTEMPTS
+            return Outcome(
+                f"{failure.code}: {failure}",
+                permanent=is_futile or not failure.retryable,
+                retry_after=failure.retry_after,
+            )
         await persevere(lambda: store_cards_once(self._db, event.job_id, cards), self._patience)
         return None

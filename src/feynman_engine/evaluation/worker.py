@@ -37,7 +37,8 @@ async def run_evaluations(
             LEGACY.job_type: legacy,
         }
         concurrency = {UNIFIED.queue: timers.job_concurrency, LEGACY.queue: timers.legacy_concurrency}
-        async with working(db, queue, REGISTRY, handlers, concurrency, settings, timers):
+        outage = gateway.outages[UNIFIED.model_tier]
+        async with working(db, queue, REGISTRY, handlers, concurrency, outage, settings, timers):
             await stopping.wait()
             deadline = monotonic() + grace
         await legacy.finish_cards(deadline - monotonic())

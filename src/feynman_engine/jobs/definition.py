@@ -33,10 +33,11 @@ class Attempt:
 class JobFailure(Exception):
     """The message is stored and shown to the job's owner."""
 
-    def __init__(self, code: str, message: str, *, retryable: bool = True) -> None:
+    def __init__(self, code: str, message: str, *, retryable: bool = True, retry_after: float = 0) -> None:
         super().__init__(message)
         self.code = code
         self.retryable = retryable
+        self.retry_after = retry_after
 
 
 class Handler(Protocol):

@@ -69,11 +69,14 @@ class JobQueue:
                 for entry in entries:
                     await queue.add(**entry)
 
-    async def send_or_leave_to_rescuer(self, message: Message) -> None:
+    async def send_or_leave_to_rescuer(self, *messages: Message) -> bool:
         try:
-            await self.send([message])
+            await self.send(messages)
         except Exception as error:
-            log.warning("job_not_sent", job_id=message.job_id, exc_info=error)
+            for message in messages:
+                log.warning("job_not_sent", job_id=message.job_id, exc_info=error)
+            return False
+        return True
 
     async def holds(self, message: Message) -> bool:
         return bool(await self._queue_of(message.job_type).getJobState(message.id) != "unknown")

@@ -11,6 +11,7 @@ from feynman_engine.db.connection import Database, persevere
 from feynman_engine.jobs import store
 from feynman_engine.jobs.definition import Attempt, Handler, JobFailure, Registry
 from feynman_engine.jobs.queue import JobQueue, Message
+from feynman_engine.llm.errors import ModelOutage
 from feynman_engine.metrics import ATTEMPT_SECONDS
 from feynman_engine.settings import WorkerSettings
 
@@ -43,6 +44,7 @@ class Runner:
         self._handlers = handlers
         self._lease = settings.job_lease_seconds
         self._backoff = settings.job_backoff_seconds
+        self._outage_limit = settings.outage_limit
         self._running: dict[Attempt, _Progress] = {}
 
     @property
@@ -81,10 +83,15 @@ class Runner:
 
     async def settle_failure(self, attempt: Attempt, failure: JobFailure, *, at_once: bool = False) -> str:
         """Queue the next attempt if there is one, or else fail the job. Returns the outcome."""
+        if failure.code == ModelOutage.CODE and await persevere(
+            lambda: store.postpone_if_running(self._db, attempt, failure, self._outage_limit), self._lease
+        ):
+            await self._queue.send_or_leave_to_rescuer(Message.after(attempt))
+            return "postponed"
         if not failure.retryable or attempt.attempt_count >= self._registry[attempt.job_type].attempts:
             failed = await persevere(lambda: store.fail_if_running(self._db, attempt, failure), self._lease)
             return "failed" if failed else "superseded"
-        wait = 0 if at_once else self._backoff * 2 ** (attempt.attempt_count - 1)
+        wait = 0 if at_once else max(self._backoff * 2 ** (attempt.attempt_count - 1), failure.retry_after)
         if not await persevere(
             lambda: store.requeue_if_running(self._db, attempt, failure, wait), self._lease
         ):

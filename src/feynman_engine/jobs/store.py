@@ -4,7 +4,20 @@ from collections.abc import Collection, Mapping
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import ARRAY, Integer, Interval, Text, Update, any_, bindparam, func, null, select, tuple_
+from sqlalchemy import (
+    ARRAY,
+    Integer,
+    Interval,
+    Text,
+    Update,
+    any_,
+    bindparam,
+    func,
+    null,
+    select,
+    text,
+    tuple_,
+)
 
 from feynman_engine.db.connection import Database
 from feynman_engine.db.statements import Connection
@@ -61,20 +74,30 @@ _HAND_BACK = _move_to(State.QUEUED, queued_at=func.now(), attempt_count=job.c.at
 _CANCEL = _move_to(
     State.CANCELLED, finished_at=func.now(), error_code="cancelled", error_message="The job was cancelled"
 ).where(_THIS_JOB, job.c.lifecycle_status.in_([State.QUEUED.value, State.RUNNING.value]))
-_RETRY = (
-    _move_to(
-        State.QUEUED,
-        fence=job.c.fence + 1,
-        attempt_count=0,
-        queued_at=func.now(),
-        finished_at=null(),
-        **_NO_ERROR,
-    )
-    .where(_THIS_JOB, job.c.lifecycle_status.in_([State.FAILED.value, State.CANCELLED.value]))
-    .returning(*ATTEMPT_COLUMNS)
+_START_AFRESH = _move_to(
+    State.QUEUED,
+    fence=job.c.fence + 1,
+    attempt_count=0,
+    queued_at=func.now(),
+    finished_at=null(),
+    **_NO_ERROR,
+).returning(*ATTEMPT_COLUMNS)
+_RETRY = _START_AFRESH.where(
+    _THIS_JOB, job.c.lifecycle_status.in_([State.FAILED.value, State.CANCELLED.value])
 )
 
+# A postponed job keeps its queued_at, which is how long it has waited.
+_WITHIN_LIMIT = job.c.queued_at > func.now() - bindparam("limit", type_=Interval)
+_POSTPONE = _move_to(State.QUEUED, attempt_count=job.c.attempt_count - 1).where(_HELD, _WITHIN_LIMIT)
+_waited_out = (
+    select(job.c.id)
+    .where(text("status = 'pending'"), ~_WITHIN_LIMIT)
+    .with_for_update(key_share=True, skip_locked=True)
+)
+_GIVE_UP = _move_to(State.FAILED, finished_at=func.now()).where(among(job.c.id, _waited_out.correlate(None)))
+
 _ids = bindparam("jobs", type_=ARRAY(Text))
+_RETRY_MANY = _START_AFRESH.where(job.c.id == any_(_ids), job.c.lifecycle_status == State.FAILED.value)
 _pairs = (
     func.unnest(_ids, bindparam("fences", type_=ARRAY(Integer))).table_valued("id", "fence").render_derived()
 )
@@ -119,6 +142,15 @@ async def hand_back_if_running(db: Database, attempt: Attempt) -> bool:
     return bool((await db.execute(_HAND_BACK, _held(attempt))).rowcount)
 
 
+async def postpone_if_running(db: Database, attempt: Attempt, failure: JobFailure, limit: timedelta) -> bool:
+    """An outage is no fault of the job either. False once it has waited for `limit`."""
+    return bool((await db.execute(_POSTPONE, _held(attempt, limit=limit, **_error(failure)))).rowcount)
+
+
+async def fail_if_queued_for(db: Database, limit: timedelta, failure: JobFailure) -> int:
+    return (await db.execute(_GIVE_UP, {"limit": limit, **_error(failure)})).rowcount
+
+
 async def cancel_if_unfinished(db: Database, job_id: str) -> bool:
     return bool((await db.execute(_CANCEL, {"job": job_id})).rowcount)
 
@@ -127,6 +159,10 @@ async def retry_if_failed(db: Database, job_id: str) -> Attempt | None:
     """The same job with fresh attempts (E17). A cancelled job counts as failed, as in M-AI-05 §8.2."""
     row = (await db.execute(_RETRY, {"job": job_id})).first()
     return None if row is None else Attempt(**row._asdict())
+
+
+async def retry_if_still_failed(db: Database, job_ids: list[str]) -> list[Attempt]:
+    return [Attempt(**row._asdict()) for row in await db.execute(_RETRY_MANY, {"jobs": job_ids})]
 
 
 async def no_longer_held(db: Database, attempts: Collection[Attempt]) -> list[Attempt]:

@@ -4,13 +4,16 @@ import asyncio
 import random
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Self, get_args
 
 import httpx
 import structlog
 
-from feynman_engine.llm.errors import ModelError
+from feynman_engine.llm.errors import ModelError, ModelOutage, TokenLimitMisnamed
+from feynman_engine.llm.outage import Holds, OutageWatch
 from feynman_engine.llm.prompt import Prompt
 from feynman_engine.llm.provider import Exchange, complete
 from feynman_engine.llm.routing import Route, Tier, routes
@@ -21,6 +24,10 @@ log = structlog.get_logger()
 
 _CONNECT_SECONDS = 10  # a host that drops packets must leave time for the fallback
 _RECORD_SECONDS = 30
+_SHORTEST_PROBE_SECONDS = 5  # under a tight deadline, a slow provider is not yet an absent one
+_MOST_DOUBLINGS = 60  # hours of probes would overflow a float
+
+PROBE = Prompt("provider-probe", "1.0.0", 'Answer with this json and nothing else: {"ok": true}', "Ready?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +35,7 @@ class _Request:
     prompt: Prompt
     tier: Tier
     user_id: str
-    job_id: str
+    job_id: str | None
     deadline: float
 
 
@@ -45,6 +52,11 @@ class Gateway:
         self._record_usage = record_usage
         self._slots = {tier: asyncio.Semaphore(settings.llm_concurrency) for tier in get_args(Tier)}
         self._recordings: set[asyncio.Task[None]] = set()
+        self._want_max_completion_tokens: set[tuple[str, str]] = set()
+        self.outages = {
+            tier: OutageWatch(tier, routes(settings, tier), partial(self._probe, tier), self._backoff)
+            for tier in get_args(Tier)
+        }
         # Keep-alive lines defeat a read timeout, so the deadline is the only clock on a reply.
         self._client = httpx.AsyncClient(
             transport=transport or _concurrent_transport(),
@@ -58,6 +70,8 @@ class Gateway:
         await self.aclose()
 
     async def aclose(self) -> None:
+        for watch in self.outages.values():
+            await watch.aclose()
         await asyncio.gather(*self._recordings)
         await self._client.aclose()
 
@@ -66,40 +80,65 @@ class Gateway:
     ) -> str:
         """The model's raw answer. Retries alternate between the fallback and the preferred provider.
 
-        So do the caller's attempts, since a provider that stalls uses up the whole deadline.
+        So do the caller's attempts, since a provider that stalls uses up the whole deadline. Raises
+        `ModelOutage` if the provider is down for all, and else the last call's `ModelError`.
         """
-        now = asyncio.get_running_loop().time
+        now, watch = asyncio.get_running_loop().time, self.outages[tier]
+        if watch.held_seconds:
+            raise ModelOutage(watch.held_seconds)
         request = _Request(prompt, tier, user_id, job_id, now() + self._settings.llm_deadline_seconds)
         choices = routes(self._settings, tier)[:: 1 if attempt % 2 else -1]
-        free_at: dict[str, float] = {}  # one provider's Retry-After does not hold up the other
-        retry = 0
+        route, holds, retry, has_probed = choices[0], Holds(choices), 0, False
         while True:
-            route = choices[retry % 2]
             try:
                 return await self._call(request, route)
             except ModelError as error:
-                if not error.retryable or error.ends_attempt or retry == self._settings.llm_max_retries:
+                if not error.retryable or error.ends_attempt:
                     raise
-                free_at[route.provider] = now() + min(
-                    error.retry_after, self._settings.llm_max_backoff_seconds
-                )
-                retry += 1
-                pause = self._backoff(retry) + max(0, free_at.get(choices[retry % 2].provider, 0) - now())
-                if now() + pause >= request.deadline:
-                    raise
+                failure = error
+            holds.note(route, failure)
+            is_spent = retry == self._settings.llm_max_retries or (failure.unserved and watch.is_down)
+            retry += 1
+            longest_hold = self._settings.llm_max_backoff_seconds
+            route = choices[(retry + (holds.on(choices[retry % 2]) > longest_hold)) % 2]
+            pause = self._backoff(retry) + holds.on(route)
+            if is_spent or holds.on(route) > longest_hold or now() + pause >= request.deadline:
+                break
             await asyncio.sleep(pause)
+            # Before the last call, not after it: an outage that ended in between would be blamed on the job.
+            if failure.unserved and retry >= self._settings.llm_max_retries:
+                await _rule_out_outage(watch, holds)
+                has_probed = True
+        if failure.unserved and (watch.is_down or not has_probed):
+            await _rule_out_outage(watch, holds)
+        failure.retry_after = holds.on_all()
+        raise failure
 
     def _backoff(self, retry: int) -> float:
-        longest = min(
-            self._settings.llm_backoff_seconds * 2.0 ** (retry - 1), self._settings.llm_max_backoff_seconds
-        )
+        doubled = self._settings.llm_backoff_seconds * 2.0 ** min(retry - 1, _MOST_DOUBLINGS)
+        longest = min(doubled, self._settings.llm_max_backoff_seconds)
         return random.uniform(longest / 2, longest)
 
+    async def _probe(self, tier: Tier, route: Route) -> str:
+        seconds = max(self._settings.llm_deadline_seconds, _SHORTEST_PROBE_SECONDS)
+        return await self._call(
+            _Request(PROBE, tier, "", None, asyncio.get_running_loop().time() + seconds), route
+        )
+
     async def _call(self, request: _Request, route: Route) -> str:
+        """A provider that refuses `max_tokens` is asked again under the other name, at no cost in retries."""
+        if (route.url, route.model) not in self._want_max_completion_tokens:
+            with suppress(TokenLimitMisnamed):
+                return await self._call_once(request, route)
+        answer = await self._call_once(request, route.with_max_completion_tokens())
+        self._want_max_completion_tokens.add((route.url, route.model))
+        return answer
+
+    async def _call_once(self, request: _Request, route: Route) -> str:
         try:
             key = route.read_key()
         except ValueError as error:  # the file may be in mid-rotation
-            raise ModelError("model_no_key", str(error), retryable=True) from None
+            raise ModelError("model_no_key", str(error), retryable=True, unserved=True) from None
         exchange, outcome, started = Exchange(), "cancelled", None
         try:
             async with asyncio.timeout_at(request.deadline), self._slots[request.tier]:
@@ -113,7 +152,7 @@ class Gateway:
         except TimeoutError:
             outcome = "model_timeout"
             message = f"the model gave no answer within {self._settings.llm_deadline_seconds:g} s"
-            raise ModelError(outcome, message, retryable=True) from None
+            raise ModelError(outcome, message, retryable=True, unserved=True) from None
         except ModelError as error:
             outcome = error.code
             raise
@@ -168,6 +207,11 @@ class Gateway:
             log.error(
                 "usage_not_recorded", job_id=usage.job_id, usage=repr(usage), error=type(error).__name__
             )
+
+
+async def _rule_out_outage(watch: OutageWatch, holds: Holds) -> None:
+    if await watch.finds_outage(holds):
+        raise ModelOutage(watch.held_seconds)
 
 
 def _concurrent_transport() -> httpx.AsyncBaseTransport:

@@ -1,9 +1,9 @@
 """Which provider and model serve a tier."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import HttpUrl
 
@@ -19,6 +19,11 @@ class Route:
     model: str
     read_key: Callable[[], str] = field(repr=False)
     options: Mapping[str, object]
+
+    def with_max_completion_tokens(self) -> Self:
+        options = dict(self.options)
+        options["max_completion_tokens"] = options.pop("max_tokens")
+        return replace(self, options=options)
 
 
 def routes(settings: LlmSettings, tier: Tier) -> tuple[Route, Route]:

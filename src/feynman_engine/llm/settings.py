@@ -30,7 +30,7 @@ class LlmSettings(BaseSettings):
     llm_deadline_seconds: float = Field(180, gt=0, description="For a call with all of its retries")
     llm_max_retries: int = Field(3, ge=0, le=10)
     llm_backoff_seconds: float = Field(1, ge=0, description="Before the first retry; it then doubles")
-    llm_max_backoff_seconds: float = Field(30, ge=0, description="Also the cap on Retry-After")
+    llm_max_backoff_seconds: float = Field(30, ge=0, description="A longer Retry-After is an outage")
     llm_concurrency: int = Field(500, ge=1, description="Calls in flight for each tier, in this process")
     llm_max_tokens: int = Field(16_384, ge=1, description="Thinking counts against it")
     llm_max_reply_bytes: int = Field(2 * 1024 * 1024, ge=1024)

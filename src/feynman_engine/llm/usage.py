@@ -29,7 +29,7 @@ class Usage:
     """A count that the provider did not report is None, never zero."""
 
     user_id: str
-    job_id: str
+    job_id: str | None
     feature: str
     prompt_version: str
     tier: str

@@ -18,6 +18,7 @@ class Outcome:
     error: str | None = None
     permanent: bool = False
     detail: Mapping[str, Any] | None = None
+    retry_after: float = 0
 
 
 DELIVERED = Outcome()
@@ -63,6 +64,7 @@ class Policy:
         else:
             status = Status.RETRYING
             retry_in = 0 if outcome is EXPIRED or outcome is INTERRUPTED else self._wait(event.attempt_count)
+            retry_in = max(retry_in, outcome.retry_after)
         suspect = outcome is EXPIRED and event.attempt_count >= self.suspect_from
         return Settlement(
             event.id, event.claim_token, status, retry_in, suspect, outcome.error, outcome.detail

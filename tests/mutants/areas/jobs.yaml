@@ -41,7 +41,7 @@
   fault: E17
   says: A retried job keeps its spent attempts.
   edits:
-    - {file: jobs/store.py, old: "        attempt_count=0,\n", new: ''}
+    - {file: jobs/store.py, old: "    attempt_count=0,\n", new: ''}
   fails:
     evaluation/states::test_a_retry_runs_the_same_job_with_fresh_attempts: [EV-STATE-5]
 

@@ -93,6 +93,14 @@
   fails:
     evaluation/gateway::test_the_providers_replies_lead_to[503 for ever]: [EV-MODEL-2]
 
+- id: an-outage-spends-attempts
+  fault: E16
+  says: A job uses up its attempts while the provider is down for all.
+  edits:
+    - {file: llm/gateway.py, old: 'if await watch.finds_outage(holds):', new: 'if False:'}
+  fails:
+    evaluation/gateway::test_a_job_waits_out_an_outage: [EV-OUTAGE-1]
+
 - id: refusals-are-retried
   fault: E16
   says: A call that the provider has refused for good is made again.

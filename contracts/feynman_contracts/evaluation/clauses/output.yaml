@@ -81,6 +81,12 @@
   says: A call that only sends keep-alive lines is ended at `LLM_DEADLINE_SECONDS`.
   ruling: "E16: one deadline for a call with its retries"
   advice: Put a total deadline on the call. A read timeout never fires while blank lines arrive.
+- id: EV-OUTAGE-1
+  source: M-AI-05 §1, U-5
+  level: convention
+  says: While the provider is down for all, a job waits in `queued` and spends no attempt. It runs when the provider is back.
+  ruling: "E16: attempts are for one job's trouble"
+  advice: Before an attempt counts, ask the provider something that holds nothing of the job. If that fails too, wait.
 - id: EV-MODEL-6
   source: M-AI-05 §1
   level: convention

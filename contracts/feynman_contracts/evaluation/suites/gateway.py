@@ -42,6 +42,27 @@ def test_the_providers_replies_lead_to(row_learner: Learner, row: Row) -> None:
         )
 
 
+@clause("EV-OUTAGE-1")
+def test_a_job_waits_out_an_outage(lab: Lab) -> None:
+    with lab.launch() as stack:
+        learner, is_down = Learner(lab, stack), True
+        draft = learner.draft()
+        stack.model.script(lambda _: is_down, Reply(status=503))
+        job = learner.send(draft).called()
+
+        def has_stopped_trying() -> bool:
+            row = job.row
+            return (row["lifecycle_status"], row["attempt_count"]) == ("queued", 0) or bool(
+                row["finished_at"]
+            )
+
+        stack.wait(has_stopped_trying, "the job to wait for the provider")
+        assert job.state != "failed", "Expected a job that waits out the outage, got one that failed"
+        is_down = False
+        attempts = job.ends("succeeded").row["attempt_count"]
+        assert attempts == 1, f"Expected the outage to cost no attempt, got a job that took {attempts}"
+
+
 @clause("EV-MODEL-4")
 @matrix(__file__, "gateway/usage")
 def test_every_call_has_a_usage_row(learner: Learner, row: Row) -> None:
