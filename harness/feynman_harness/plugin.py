@@ -52,7 +52,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--feynman-variant", help="the variant to judge")
     group.addoption("--feynman-postgres", default=os.environ.get("FEYNMAN_POSTGRES"), help="a server's URL")
     group.addoption("--feynman-seed", type=int, default=0, help="the seed of the first repeat")
-    group.addoption("--feynman-run", help="set by the feynman command")
+    group.addoption("--feynman-run", action="store_true", help="set by the feynman command")
     parser.addini("feynman_target", "the default of --feynman-target")
 
 

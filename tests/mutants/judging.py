@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from feynman_harness.runner.job import Event, Handover, Job, Selection
+from feynman_harness.runner.job import HANDOVER_VARIABLE, Event, Handover, Job, Selection
 from feynman_harness.runner.reporting import assemble
 from feynman_harness.runner.runner import ORDINARY_EXITS, PYTEST_OPTIONS, Results
 from feynman_harness.target import placeholders
@@ -79,7 +79,7 @@ def _bind(scratch, items):
 def _pytest(handover, arguments):
     os.chdir(handover.scratch)
     Path("pytest.ini").write_text("[pytest]\n")
-    Path("run.json").write_text(handover.model_dump_json(), encoding="utf-8")
+    os.environ[HANDOVER_VARIABLE] = handover.model_dump_json()
     with Path("pytest.log").open("wb") as log:
         for stream in (1, 2):
             os.dup2(log.fileno(), stream)
@@ -87,7 +87,7 @@ def _pytest(handover, arguments):
         del os.environ[name]
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     sys.dont_write_bytecode = False  # or pytest would rewrite the suites' assertions for every mutant
-    sys.exit(pytest.main([*PYTEST_OPTIONS.split(), "--feynman-run=run.json", "--basetemp=tmp", *arguments]))
+    sys.exit(pytest.main([*PYTEST_OPTIONS.split(), "--feynman-run", "--basetemp=tmp", *arguments]))
 
 
 def _results(child, handover):

@@ -1,9 +1,12 @@
 """The `feynman` command. Each command imports what it needs as it runs, so that `--help` is quick."""
 
 import io
+import os
 import signal
 import sys
+import traceback
 from types import FrameType
+from typing import NoReturn
 
 import typer
 
@@ -44,15 +47,19 @@ def main() -> None:
     try:
         app()
     except (UsageError, StartError) as error:
-        from feynman_harness.masking import Secrets
-        from feynman_harness.report.text import printable
-
-        print(printable(Secrets().mask(f"feynman: {error}")), file=sys.stderr)
-        sys.exit(2)
+        _give_up(f"feynman: {error}")
     except Exception:
-        # Python would exit with 1, which a gate reads as a verdict of FAIL.
-        sys.excepthook(*sys.exc_info())
-        sys.exit(2)
+        _give_up(traceback.format_exc())
+
+
+def _give_up(message: str) -> NoReturn:
+    from feynman_harness.masking import Secrets
+    from feynman_harness.report.text import printable
+
+    secrets = Secrets()
+    secrets.add_from_environment({**os.environ, "ARGUMENTS": " ".join(sys.argv)})
+    print(printable(secrets.mask(message)), file=sys.stderr)
+    sys.exit(2)  # Python would exit with 1, which a gate reads as a verdict of FAIL
 
 
 def _unwind(number: int, _: FrameType | None) -> None:

@@ -13,6 +13,7 @@ from feynman_harness.errors import UsageError, suggest
 from feynman_harness.masking import Secrets
 from feynman_harness.postgres.cluster import open_server
 from feynman_harness.report import files, terminal, verdict
+from feynman_harness.report.masked import fit_to_show
 from feynman_harness.runner.catalogue import catalogue
 from feynman_harness.runner.job import Job
 from feynman_harness.runner.reporting import assemble
@@ -47,15 +48,21 @@ def check(
     if Path(job.target).exists() and target.path.is_relative_to(Path(job.target).absolute()):
         job.target = str(target.path)  # pytest runs elsewhere, and so may a replay
     secrets = Secrets(placeholders.new_secrets())
+    secrets.add_from_environment({**os.environ, "POSTGRES": postgres or ""})
     console = Console()
-    with open_server(postgres) as server, terminal.live_progress(console) as progress:
+    with (
+        secrets.masking_errors(),
+        open_server(postgres) as server,
+        terminal.live_progress(console) as progress,
+    ):
+        secrets.add_from_environment({"POSTGRES": server.url})
         postgres_version = server.admin.value("show server_version")
         workers = workers or _default_workers(job, target)
         results = run_suites(job, packs, server, secrets, progress, workers, count)
         if results.plan == []:  # nothing to check, but a service that cannot start is the first thing to hear
             with Lab(target, server, job.variant, secrets=secrets, packs=packs).launch():
                 pass
-    report = assemble(command, job, target, packs, results, started)
+    report = fit_to_show(assemble(command, job, target, packs, results, started), secrets)
     report.subject.postgres_version = postgres_version
     report.since = verdict.compare(earlier, report) if earlier else None
     for finding in report.findings:

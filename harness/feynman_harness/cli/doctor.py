@@ -18,12 +18,12 @@ def doctor(
     with open_lab(target, variant, postgres) as lab:
         for found in diagnose(lab):
             if found.problem is None:
-                say(console, f"ok      {found.subject}", "green")
+                say(console, f"ok      {lab.secrets.mask(found.subject)}", "green")
                 if found.note:
-                    say(console, found.note, indent=8)
+                    say(console, lab.secrets.mask(found.note), indent=8)
             else:
                 problems += 1
-                say(console, f"FAILED  {found.subject}", "bold red")
+                say(console, f"FAILED  {lab.secrets.mask(found.subject)}", "bold red")
                 say(console, lab.secrets.mask(found.problem), indent=8)
     say(console, f"\n{problems} to fix." if problems else "\nAll is wired. Next: feynman verify")
     raise typer.Exit(2 if problems else 0)

@@ -20,4 +20,5 @@ def open_lab(target_name: str, variant: str | None, postgres: str | None) -> Ite
     with open_server(postgres) as server:
         lab = Lab(target, server, variant, packs=packs)
         lab.token_source = getattr(driver, "token", None)
-        yield lab
+        with lab.secrets.masking_errors():
+            yield lab

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 from pydantic import JsonValue
 
 from feynman_harness.errors import UsageError, suggest
+from feynman_harness.masking import untagged
 from feynman_harness.report.model import Attachment, Check, Finding
 from feynman_harness.report.record import Harm, Record, Status
 
@@ -73,7 +74,7 @@ class Evidence:
         extra: Iterable[str] = (),
     ) -> Finding:
         """Record a failure. The finding's id is the same in every run that fails in the same place."""
-        place = json.dumps([self.result.item, clause, name, focus or {}], sort_keys=True)
+        place = untagged(json.dumps([self.result.item, clause, name, focus or {}], sort_keys=True))
         finding = Finding(
             id="F-" + hashlib.sha256(place.encode()).hexdigest()[:8],
             clause=clause,

@@ -93,7 +93,8 @@ def _operation(stack: Stack, operation: Operation) -> None:
         response = client.send(request)
         if response.is_error:
             raise Misconfigured(
-                f"{request.method} {request.path} was answered {response.status_code}: {response.text[:500]}\n"
+                f"{request.method} {request.path} was answered {response.status_code}: "
+                f"{stack.secrets.mask(response.text)[:500]}\n"
                 "Correct the request, give it a `user` and an [auth] table, or add the `seed` rows that it needs."
             )
     if until := operation.until:

@@ -7,6 +7,8 @@ from pydantic import JsonValue
 from feynman_harness.report.evidence import ItemResult
 from feynman_harness.report.record import Record
 
+HANDOVER_VARIABLE = "FEYNMAN_RUN"
+
 
 class Selection(Record):
     """Which items run. Empty means all."""
@@ -32,13 +34,17 @@ class Job(Record):
 
 
 class Handover(Record):
-    """The file behind `--feynman-run`: the job, and the server and secrets that its processes share."""
+    """The job, and the server and secrets that its processes share.
+
+    It travels in an environment variable. A file would outlive a SIGKILL, with the server's password in it.
+    """
 
     job: Job
     server_url: str
     prefix: str
     planted: dict[str, str]
     scratch: Path
+    mask_key: str | None = None
 
     @property
     def events(self) -> Path:
@@ -57,3 +63,5 @@ class Event(Record):
     plan: list[Planned] | None = None
     result: ItemResult | None = None
     usage_error: str | None = None
+    secrets: list[str] = []
+    """What this process has learnt to mask, so that it is masked in the other processes' results too."""

@@ -7,14 +7,8 @@ from feynman_harness.errors import Inconclusive, NotSupported, ServiceDied, Star
 from feynman_harness.faults.judge import BUILT_IN
 from feynman_harness.masking import Secrets
 from feynman_harness.report.evidence import Evidence, ItemResult
-from feynman_harness.report.text import printable, shorten
+from feynman_harness.report.masked import masked
 from feynman_harness.runner import explanation
-
-# A replay needs these exactly as they are, and they hold only what the harness or a pack wrote.
-UNMASKED = frozenset(
-    {"id", "clause", "item", "finding", "status", "kind", "focus", "outcome", "change", "harm"}
-)
-LONGEST_TEXT = 20_000
 
 
 def record_exception(
@@ -58,7 +52,7 @@ def complete(evidence: Evidence, clauses: list[str], seconds: float, secrets: Se
             evidence.passed(clause, "\n".join(result.notes))
     for check in result.checks:
         check.seconds = round(seconds / len(result.checks), 3)
-    return ItemResult.model_validate(_tidy(result.model_dump(), secrets))
+    return masked(result, secrets)
 
 
 def _own(clauses: list[str]) -> list[str]:
@@ -67,14 +61,3 @@ def _own(clauses: list[str]) -> list[str]:
     Otherwise the target would have to waive them, and with them their real failures.
     """
     return [clause for clause in clauses if clause not in BUILT_IN] or clauses
-
-
-def _tidy(value: object, secrets: Secrets) -> object:
-    """The keys are the result model's own, and stay even if a password happens to be `example`."""
-    if isinstance(value, str):
-        return printable(shorten(secrets.mask(value), LONGEST_TEXT))
-    if isinstance(value, list | tuple):
-        return [_tidy(item, secrets) for item in value]
-    if isinstance(value, dict):
-        return {key: item if key in UNMASKED else _tidy(item, secrets) for key, item in value.items()}
-    return value

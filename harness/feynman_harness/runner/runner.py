@@ -4,9 +4,10 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
 from typing import BinaryIO, Protocol
 
 from feynman_harness.errors import StartError
@@ -14,7 +15,7 @@ from feynman_harness.masking import Secrets
 from feynman_harness.postgres.server import Server
 from feynman_harness.process import Process
 from feynman_harness.report.evidence import ItemResult
-from feynman_harness.runner.job import Event, Handover, Job, Planned
+from feynman_harness.runner.job import HANDOVER_VARIABLE, Event, Handover, Job, Planned
 from feynman_harness.runner.packages import package_name
 from feynman_harness.target.pack import Pack
 from feynman_harness.waiting import wait_for
@@ -31,6 +32,8 @@ filterwarnings =
 """
 # Everything passed, something failed, nothing was selected.
 ORDINARY_EXITS = (0, 1, 5)
+# The read ends when we close the pipe or die. The second try is for a file that a dying process has just made.
+REMOVER = 'trap "" HUP INT TERM; read _; rm -rf "$0" || { sleep 1; rm -rf "$0"; }'
 
 
 class Watcher(Protocol):
@@ -55,9 +58,14 @@ def run_suites(
     count: int,
 ) -> Results:
     with ExitStack() as teardown:
-        scratch = Path(teardown.enter_context(tempfile.TemporaryDirectory(prefix="feynman-run-")))
+        scratch = teardown.enter_context(_scratch_folder())
         handover = Handover(
-            job=job, server_url=server.url, prefix=server.prefix, planted=secrets.planted, scratch=scratch
+            job=job,
+            server_url=server.url,
+            prefix=server.prefix,
+            planted=secrets.planted,
+            scratch=scratch,
+            mask_key=secrets.key,
         )
         handover.events.touch()
         events = teardown.enter_context(handover.events.open("rb"))
@@ -66,27 +74,40 @@ def run_suites(
         teardown.callback(pytest.stop, 10)
         results = Results()
         for event in _follow(events, lambda: pytest.exit_status is not None):
+            for secret in event.secrets:
+                secrets.add(secret)
             _take(event, results, watcher)
         if results.plan is None or pytest.exit_status not in ORDINARY_EXITS:
-            results.problems.append(secrets.mask(pytest.describe()))
+            results.problems.append(pytest.describe())
         return results
+
+
+@contextmanager
+def _scratch_folder() -> Iterator[Path]:
+    """A folder that goes even if the harness is killed, since services write their secrets into its logs."""
+    with (
+        tempfile.TemporaryDirectory(prefix="feynman-run-") as folder,
+        Popen(
+            ["/bin/sh", "-c", REMOVER, folder], stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, process_group=0
+        ),
+    ):
+        yield Path(folder)
 
 
 def _start_pytest(handover: Handover, packs: Sequence[Pack], workers: int, count: int) -> Process:
     scratch = handover.scratch
     (scratch / "pytest.ini").write_text(PYTEST_INI)
-    (scratch / "run.json").write_text(handover.model_dump_json(), encoding="utf-8")
     for pack in packs:
         for suite in pack.suites:
             binding = f"from {package_name(pack)}.suites.{suite} import *\n"
             (scratch / f"test_{pack.name}__{suite}.py").write_text(binding, encoding="utf-8")
-    options = [*PYTEST_OPTIONS.split(), "--feynman-run=run.json", f"--count={count}", "--basetemp=tmp"]
+    options = [*PYTEST_OPTIONS.split(), "--feynman-run", f"--count={count}", "--basetemp=tmp"]
     if workers > 1:
         # A worker that crashes is not replaced and its item is not run again: that would hide a flake.
         options += [f"-n{workers}", "--dist=loadgroup", "--no-loadscope-reorder", "--max-worker-restart=0"]
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
     env.pop("PYTHONOPTIMIZE", None)  # it would strip the assertions out of the drivers
-    env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    env |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", HANDOVER_VARIABLE: handover.model_dump_json()}
     return Process(
         "pytest", [sys.executable, "-m", "pytest", *options], scratch / "pytest.log", env=env, cwd=scratch
     )

@@ -1,5 +1,6 @@
 """What one pytest process knows of the run: the target, its packs, and the way back to the runner."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -14,7 +15,7 @@ from feynman_harness.postgres.cluster import open_server
 from feynman_harness.postgres.server import Server
 from feynman_harness.runner import packages
 from feynman_harness.runner.catalogue import catalogue
-from feynman_harness.runner.job import Event, Handover, Job
+from feynman_harness.runner.job import HANDOVER_VARIABLE, Event, Handover, Job
 from feynman_harness.target import placeholders
 from feynman_harness.target.file import DEFAULT_FILE, load_target
 from feynman_harness.target.lab import Lab
@@ -30,10 +31,15 @@ class Session:
 
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
-        file = config.getoption("feynman_run")
-        self.handover = Handover.model_validate_json(Path(file).read_bytes()) if file else None
+        handover = os.environ[HANDOVER_VARIABLE] if config.getoption("feynman_run") else None
+        self.handover = Handover.model_validate_json(handover) if handover else None
         self.job = self.handover.job if self.handover else _job_from_options(config)
-        self.secrets = Secrets(self.handover.planted if self.handover else placeholders.new_secrets())
+        if self.handover:
+            self.secrets = Secrets(self.handover.planted, self.handover.mask_key)
+            self.secrets.add_from_environment({**os.environ, "POSTGRES": self.handover.server_url})
+            self._runners_secrets = self.secrets.take_news()
+        else:
+            self.secrets = Secrets(placeholders.new_secrets())
         self.lab: Lab | None = None
         self._drivers_loaded = False
 
@@ -68,6 +74,7 @@ class Session:
     def open_lab(self) -> Iterator[Lab]:
         with ExitStack() as teardown:
             if self.handover:
+                os.environ.pop(HANDOVER_VARIABLE, None)  # services inherit this environment
                 server = Server(self.handover.server_url, self.handover.prefix)
                 teardown.callback(server.admin.close)
             else:
@@ -82,6 +89,10 @@ class Session:
 
     def emit(self, event: Event) -> None:
         if self.handover:
+            event.usage_error = event.usage_error and self.secrets.mask(event.usage_error)
+            # The runner knows its own secrets, and no file may hold them, even as part of another.
+            news = self.secrets.take_news()
+            event.secrets = [new for new in news if not any(old in new for old in self._runners_secrets)]
             # One unbuffered append, so that the lines of several workers never mix.
             with self.handover.events.open("ab", buffering=0) as events:
                 events.write(event.model_dump_json().encode() + b"\n")

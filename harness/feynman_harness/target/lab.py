@@ -45,6 +45,7 @@ class Lab:
         self.packs = packs or packs_of(target)
         self.secrets = secrets or Secrets(placeholders.new_secrets())
         self.secrets.add_from_environment({**os.environ, "POSTGRES": server.url})
+        self.secrets.learn(target.model_dump(include={"operations", "races"}))
         self.token_source: Callable[[str], str] | None = None
         self.stacks: list[Stack] = []
         """The stacks that are up now."""
@@ -150,7 +151,8 @@ class Lab:
         return stack
 
     def _note_exchange(self, response: httpx.Response) -> None:
-        line = f"{response.request.method} {response.request.url.path[:200]} → {response.status_code}"
+        path = self.secrets.mask(response.request.url.path)[:200]
+        line = f"{response.request.method} {path} → {response.status_code}"
         if line not in list(self.exchanges)[-1:]:  # a poll is one line
             self.exchanges.append(line)
 

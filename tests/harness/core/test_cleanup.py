@@ -84,6 +84,20 @@ def test_after_a_signal_to_the_users_own_pytest(notes, edit, scratch, workers, s
     assert run.returncode == pytest.ExitCode.INTERRUPTED
 
 
+def test_after_sigkill_no_file_holds_the_servers_password(notes, edit, scratch, postgres):
+    edit("pack/suites/notes.py", None, HANGS)
+    edit("feynman.toml", "{python} service.py", "echo {database_url}; {python} service.py")
+    password = postgres.admin.connection.info.password.encode()
+    with start(notes, scratch, "verify", "--workers", "1", "--postgres", postgres.url) as run:
+        wait_for((notes / "hanging").exists, "the check to hang", 120)
+        ours = [file for file in scratch.glob("*/*") if file.is_file()]
+        assert ours
+        assert not any(password in file.read_bytes() for file in ours)
+        run.kill()
+
+    wait_for(lambda: not list(scratch.iterdir()), "the services' logs to be removed")
+
+
 def test_after_a_failed_start(notes, scratch):
     with start(notes, scratch, "verify", "--variant", "dead", "--workers", "2") as run:
         assert run.wait() == 2

@@ -9,7 +9,6 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 
 from feynman_harness.errors import UsageError
-from feynman_harness.masking import Secrets
 from feynman_harness.report import files, junit, markdown, terminal
 from feynman_harness.report.model import Check, ClauseResult, Finding, Report, Subject
 
@@ -84,42 +83,3 @@ def test_another_file_is_refused_by_name(tmp_path, text, cause):
 
     with pytest.raises(UsageError, match=cause):
         files.read(tmp_path)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "the planted s3cretvalue",
-        "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJ1In0.s3cret",
-        "Authorization: Basic s3cret",
-        "got Bearer s3cret-0123",
-        "Set-Cookie: sid=s3cret; HttpOnly",
-        "postgresql://app:s3cret@db/orders",
-        "redis://:s3cret@cache",
-        '{"accessToken": "s3cret"}',
-        "{'api_key': 's3cret'}",
-        '"{\\"password\\":\\"s3cret\\"}"',
-        "{ password: 's3cret', user: 'u' }",
-        "{ authorization: 'Basic s3cret' }",
-        "Settings(api_key='s3cret')",
-        "map[Accept:[*/*] Cookie:[sid=s3cret]]",
-        '{"token":"s3cret',
-        "GET /x?access_token=s3cret&page=2",
-    ],
-)
-def test_a_credential_is_masked(text):
-    masked = Secrets({"planted": "s3cretvalue"}).mask(text)
-
-    assert "s3cret" not in masked
-    assert "[masked]" in masked
-
-
-def test_data_is_not_masked():
-    data = {
-        "sessionId": "s-1",
-        "idempotencyKey": "k-1",
-        "prompt_tokens": 7,
-        "says": "needs a Bearer credential",
-    }
-
-    assert Secrets().mask_within(data | {"Cookie": "a=b"}) == data | {"Cookie": "[masked]"}

@@ -32,7 +32,7 @@ def test_a_failure_is_reported_without_secrets_and_replays(run, postgres):
 
     assert (done.status, done.statuses["N-2"]) == (1, "failed"), done.output
     [finding] = done.report["findings"]
-    assert "Bearer [masked]" in finding["log"]
+    assert "Bearer [masked:" in finding["log"]
     written = done.output + "".join((done.out / name).read_text() for name in FILES)
     assert postgres.admin.connection.info.password not in written
     assert not re.search(r"eyJ[\w-]+\.[\w-]+\.|\b[0-9a-f]{48}\b", written)

@@ -7,6 +7,7 @@ import pytest
 from feynman_harness.channels.http.model import Reply, ScriptedModel
 from feynman_harness.checks.shadow.coverage import Coverage
 from feynman_harness.errors import ServiceDied, UsageError
+from feynman_harness.masking import untagged
 from feynman_harness.scenario.case import Case
 from tests.support.command import feynman
 
@@ -72,7 +73,8 @@ def test_a_heartbeat_hides_no_other_row_of_its_table(compare, shop):
     result = compare(CHANGE="late_row", HEARTBEAT=1)
 
     assert causes(result) == ["There is an extra row in db.audit, in 1 of 1 cases."]
-    assert result.attachments[0].causes[0].example.request.startswith("POST /orders?jwt=[masked]&page=2")
+    request = untagged(result.attachments[0].causes[0].example.request)
+    assert request.startswith("POST /orders?jwt=[masked]&page=2")
 
 
 @pytest.mark.parametrize(
@@ -164,7 +166,7 @@ def test_this_runs_cookie_is_sent_and_never_shown(compare, shop, tmp_path):
     received = (tmp_path / "headers").read_text()
     assert received.count("sid=") == 3
     assert "production" not in received
-    assert result.attachments[0].causes[0].example.old == '"[masked]"'
+    assert untagged(result.attachments[0].causes[0].example.old) == '"[masked]"'
 
 
 def test_a_new_variant_that_dies(compare):

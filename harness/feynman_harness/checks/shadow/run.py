@@ -148,9 +148,8 @@ class _Replay:
             yield case, [side.finish(answer) for side, answer in zip(self.sides, answers, strict=True)]
 
     def _send(self, case: Case) -> list[Observation]:
-        self._redactor.add(*case.credentials.values())
+        self._redactor.add([case.credentials, case.path, case.body])
         sent = list(self._pool.map(lambda side: side.send(case), self.sides))
-        self._redactor.keep()
         first = sent[0][1]
         for side, (_, response) in zip(self.sides, sent, strict=True):
             # With no recorded response, the traffic is taken to name things as the old variant does.

@@ -1,6 +1,5 @@
 """One launched variant, and what it has done since the last case."""
 
-import re
 import time
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -13,7 +12,6 @@ from feynman_harness.channels.http.sink import Delivery
 from feynman_harness.compare.heartbeats import Heartbeats
 from feynman_harness.compare.observation import Observation, row_of, writes_of
 from feynman_harness.errors import NotSupported, UsageError
-from feynman_harness.masking import SECRET_NAME
 from feynman_harness.postgres.changes import Change, ChangeLog
 from feynman_harness.redaction import Redactor
 from feynman_harness.scenario.case import Case
@@ -26,7 +24,6 @@ from feynman_harness.values import parse_body
 LONGEST_STRIDE = 0.1
 RESTLESS_SECONDS = 15
 UNPROMPTED_AFTER = 0.5
-SECRET_IN_JSON = re.compile(rf'{SECRET_NAME}"\s*:\s*"([^"]{{8,4096}})"', re.IGNORECASE)
 
 
 class Side:
@@ -65,7 +62,7 @@ class Side:
         except httpx.TransportError as error:
             is_late = isinstance(error, httpx.TimeoutException)
             return Observation("no answer in time" if is_late else "no answer"), None
-        self._redactor.add(*SECRET_IN_JSON.findall(response.text), *cookies_set_by(response).values())
+        self._redactor.add([response.text, {"cookie": cookies_set_by(response)}])
         headers = {
             "content-type": response.headers.get("content-type", "").partition(";")[0].lower(),
             "location": response.headers.get("location", "").removeprefix(self.stack.url),

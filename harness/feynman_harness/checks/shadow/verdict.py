@@ -6,13 +6,11 @@ from typing import Any
 from feynman_harness.checks.shadow.causes import Cause
 from feynman_harness.checks.shadow.run import Result
 from feynman_harness.compare.noise import MEANING
-from feynman_harness.masking import MASK
 from feynman_harness.redaction import Redactor, excerpts
 from feynman_harness.report import shadow_records as records
 from feynman_harness.report.evidence import Evidence
 from feynman_harness.report.text import one_line
-from feynman_harness.scenario.carry import PARAMETER
-from feynman_harness.scenario.case import CREDENTIAL, Case
+from feynman_harness.scenario.case import Case
 from feynman_harness.target.shadow_spec import Expected
 from feynman_harness.values import parse_body
 
@@ -153,9 +151,7 @@ def _what(where: str, kind: str, old: str | None, new: str | None) -> str:
 
 
 def _request(case: Case, redactor: Redactor) -> str:
-    path, mark, query = case.path.partition("?")
-    query = PARAMETER.sub(lambda pair: f"{pair[1]}={MASK}" if CREDENTIAL.search(pair[1]) else pair[0], query)
-    line = redactor.plain(f"{case.method} {path}{mark}{query}")
+    line = redactor.plain(f"{case.method} {case.path}")
     body = parse_body(case.body)
     text = redactor.plain(body) if isinstance(body, str) else redactor.text(body)
     return f"{one_line(line, 500)}\n{excerpts(text, None)[0]}".rstrip()
