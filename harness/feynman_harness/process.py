@@ -13,11 +13,14 @@ from feynman_harness.waiting import wait_for
 
 # The watcher leads the process group and reads a pipe that only we hold. However we die, even by
 # SIGKILL, the read ends and the watcher takes the group with it.
-WATCHER = "trap '' HUP INT TERM; read _; kill -s $0 0"
+WATCHER = "trap '' HUP INT TERM; read _; {last_duty} kill -s $0 0"
 TAIL_BYTES = 4000
 
 
 class Process:
+    _last_duty = ""
+    """Shell commands that the watcher runs before it ends the group."""
+
     def __init__(
         self,
         name: str,
@@ -34,7 +37,12 @@ class Process:
         self.told_to_end = False
         self._kill_signal = kill_signal
         self._watcher = subprocess.Popen(
-            ["/bin/sh", "-c", WATCHER, kill_signal.name.removeprefix("SIG")],
+            [
+                "/bin/sh",
+                "-c",
+                WATCHER.format(last_duty=self._last_duty),
+                kill_signal.name.removeprefix("SIG"),
+            ],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -46,11 +54,10 @@ class Process:
                     argv,
                     env=env,
                     cwd=cwd,
-                    stdin=subprocess.DEVNULL,
                     stdout=log,
                     stderr=log,
                     process_group=self._watcher.pid,
-                    **popen,
+                    **{"stdin": subprocess.DEVNULL, **popen},
                 )
         except OSError as error:
             self._watcher.communicate()

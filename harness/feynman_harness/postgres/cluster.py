@@ -5,6 +5,7 @@ import pwd
 import secrets
 import signal
 import stat
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
@@ -28,7 +29,11 @@ SETTINGS = {
     "full_page_writes": "off",
     "jit": "off",
     "max_connections": "500",
+    "max_prepared_transactions": "100",
+    "deadlock_timeout": "50ms",  # a race that deadlocks would otherwise cost a second each time
 }
+# One that knows the case of letters beyond ASCII, and that every installation of its system has.
+LOCALE = "C.UTF-8" if sys.platform == "linux" else "en_US.UTF-8"
 
 
 @contextmanager
@@ -60,8 +65,8 @@ class Cluster(Server):
             for path in (self._folder, self._folder / "password"):
                 os.chown(path, owner["user"], owner["group"])
         # A password keeps other local users out. md5, because SCRAM costs milliseconds a connection.
-        options = "-D data -U feynman --pwfile password -A md5 -E UTF8 --no-locale --no-sync"
-        with self._spawn("initdb", options.split()) as initdb:
+        options = "-D data -U feynman --pwfile password -A md5 -E UTF8 --no-sync --locale"
+        with self._spawn("initdb", [*options.split(), LOCALE]) as initdb:
             if initdb.wait(120):
                 raise StartError(initdb.describe())
 

@@ -2,7 +2,6 @@
 
 import os
 from contextlib import suppress
-from pathlib import Path
 
 from feynman_harness.target.stack import Stack
 
@@ -11,7 +10,8 @@ BACKENDS = """
 select pid, backend_xid is not null
     or state = 'active' and coalesce(wait_event, '') not in ('PgSleep', 'advisory') as is_busy
 from pg_stat_activity
-where datname = current_database() and backend_type = 'client backend' and pid <> pg_backend_pid()
+where strpos(datname, current_database()) > 0 and backend_type = 'client backend'
+    and application_name <> 'feynman-harness'
 """
 # A session that has ended is still in the count.
 HAD_A_CLIENT = """
@@ -26,13 +26,11 @@ class Activity:
 
     def __init__(self, stack: Stack) -> None:
         self._stack = stack
-        self._pids: list[str] = []
+        self._pids: list[int] = []
         self.find_processes()
 
     def find_processes(self) -> None:
-        members = [member for process in self._stack.running for member in process.family()]
-        groups = {_stat(f"/proc/{member.pid}")[2] for member in members} - {b""}
-        self._pids = [p.name for p in Path("/proc").glob("[0-9]*") if _stat(str(p))[2] in groups]
+        self._pids = [member.pid for process in self._stack.running for member in process.family()]
 
     def has_connected(self) -> bool:
         return bool(self._stack.db.value(HAD_A_CLIENT))

@@ -128,12 +128,12 @@ def test_writes_and_commits_are_found(write, script, stored, mode, expected):
 @pytest.mark.parametrize(
     ("mode", "matches", "moment", "nth", "action", "told", "left"),
     [
-        ("transaction", wrote, "after", 2, Action.FAIL, "58030", []),
-        ("transaction", commits_a_write, "before", 1, Action.FAIL, "58030", []),
+        ("transaction", wrote, "after", 2, Action.FAIL, "38000", []),
+        ("transaction", commits_a_write, "before", 1, Action.FAIL, "38000", []),
         ("transaction", commits_a_write, "before", 1, Action.CUT, "cut", []),
         ("transaction", commits_a_write, "after", 1, Action.CUT, "cut", [1, 2]),
         ("transaction", wrote, "after", 2, Action.ANSWER_AND_CUT, "cut", []),
-        ("autocommit", wrote, "after", 2, Action.FAIL, "58030", [1]),
+        ("autocommit", wrote, "after", 2, Action.FAIL, "38000", [1]),
         ("autocommit", wrote, "after", 2, Action.CUT, "cut", [1]),
         ("autocommit", commits_a_write, "after", 2, Action.CUT, "cut", [1, 2]),
         ("autocommit", commits_a_write, "after", 1, Action.ANSWER_AND_CUT, "cut", [1]),

@@ -52,7 +52,7 @@ def test_our_question_does_not_take_the_snapshot(client):
 def test_a_swallowed_error_shows_as_a_commit_answered_by_rollback(client, script):
     script.on(lambda step: step.wrote, Action.FAIL)
     client.execute("begin")
-    with pytest.raises(psycopg.errors.IoError):
+    with pytest.raises(psycopg.errors.ExternalRoutineException):
         client.execute("insert into t values (1)")
     client.execute("commit")
     commit = script.steps[-1]
@@ -63,7 +63,7 @@ def test_an_error_inside_a_savepoint_undoes_only_that_part(client, script, store
     script.on(lambda step: step.wrote, Action.FAIL, nth=2)
     with client.transaction():
         client.execute("insert into t values (1)")
-        with pytest.raises(psycopg.errors.IoError), client.transaction():
+        with pytest.raises(psycopg.errors.ExternalRoutineException), client.transaction():
             client.execute("insert into t values (%s)", [2])
         client.execute("insert into t values (3)")
     assert stored() == [1, 3]
@@ -76,7 +76,7 @@ def test_an_error_inside_a_savepoint_undoes_only_that_part(client, script, store
 )
 def test_several_statements_in_one_message_are_one_step(client, script, stored, batch):
     script.on(lambda step: step.is_batch, Action.FAIL, moment="before")
-    with pytest.raises(psycopg.errors.IoError):
+    with pytest.raises(psycopg.errors.ExternalRoutineException):
         client.execute(batch)
     assert stored() == []
     client.execute(batch)

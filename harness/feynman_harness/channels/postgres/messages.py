@@ -3,6 +3,7 @@
 A message is kept as its whole bytes: one for the type, four for the length, then the body.
 """
 
+import re
 import struct
 
 # From the client.
@@ -11,7 +12,7 @@ COPY_DONE, COPY_FAIL, PASSWORD = b"cfp"
 # From the server.
 PARSED, BOUND, CLOSED, NO_DATA, ROW_DESCRIPTION, DATA_ROW = b"123nTD"
 COMPLETE, EMPTY, SUSPENDED, ERROR, READY = b"CIsEZ"
-BACKEND_KEY, COPY_IN, NOTIFICATION, PARAMETERS = b"KGAt"
+BACKEND_KEY, COPY_IN, NOTIFICATION, PARAMETERS, SETTING = b"KGAtS"
 
 LAST_REPLIES = frozenset({PARSED, BOUND, CLOSED, NO_DATA, ROW_DESCRIPTION, COMPLETE, EMPTY, SUSPENDED})
 """Each Parse, Bind, Describe, Execute and Close is answered by exactly one of these, or by an error."""
@@ -27,6 +28,25 @@ def build(kind: int, body: bytes = b"") -> bytes:
 def strings(message: bytes, count: int) -> list[bytes]:
     """The first strings of the body."""
     return message[5:].split(b"\0", count)[:count]
+
+
+def is_cancel_request(startup: bytes) -> bool:
+    return startup[4:8] == CANCEL_CODE
+
+
+def database_of(startup: bytes) -> str:
+    fields = startup[8:].decode(errors="replace").split("\0")
+    options = dict(zip(fields[::2], fields[1::2], strict=False))
+    return options.get("database") or options.get("user", "")
+
+
+def major_version(setting: bytes) -> int | None:
+    found = re.match(rb"server_version\0(\d+)", setting[5:])
+    return int(found[1]) if found else None
+
+
+def query(sql: bytes) -> bytes:
+    return build(QUERY, sql + b"\0")
 
 
 def execute(portal: bytes) -> bytes:

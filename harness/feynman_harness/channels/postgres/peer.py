@@ -9,6 +9,7 @@ from feynman_harness.channels.postgres.messages import ENCRYPTION_REQUESTS
 
 LONGEST_STARTUP = 10_000  # the server's own limits
 LONGEST_MESSAGE = 1 << 30
+TLS_HANDSHAKE = 0x16  # the first byte from a client with sslnegotiation=direct
 
 
 class Closed(Exception):
@@ -21,6 +22,9 @@ class Peer(asyncio.Protocol):
     def __init__(self, stirred: asyncio.Event, *, is_client: bool) -> None:
         self.inbox: deque[bytes] = deque()
         self.closed = False
+        self.startup = b""
+        """A client's first message, requests for encryption aside."""
+        self.asked_for_encryption = False
         self.on_close: Callable[[], object] = lambda: None
         self._stirred = stirred
         self._starting = is_client  # a client's first messages have no type byte
@@ -36,14 +40,18 @@ class Peer(asyncio.Protocol):
         while len(buffer) >= (at := start + (not self._starting)) + 4:
             length = int.from_bytes(buffer[at : at + 4])
             if not 4 <= length <= (LONGEST_STARTUP if self._starting else LONGEST_MESSAGE):
+                self.asked_for_encryption |= self._starting and buffer[start] == TLS_HANDSHAKE
                 self.close()  # not PostgreSQL's protocol
                 return
             if len(buffer) < at + length:
                 break
             message, start = bytes(buffer[start : at + length]), at + length
             if self._starting and message in ENCRYPTION_REQUESTS:
+                self.asked_for_encryption = True
                 self.send([b"N"])
             else:
+                if self._starting:
+                    self.startup = message
                 self._starting = False
                 self.inbox.append(message)
         del buffer[:start]

@@ -5,7 +5,6 @@ from typing import Self
 
 from psycopg.conninfo import conninfo_to_dict
 
-from feynman_harness.channels.postgres.messages import TERMINATE
 from feynman_harness.channels.postgres.peer import Peer
 from feynman_harness.channels.postgres.session import Controls, Session
 from feynman_harness.channels.step import Gate
@@ -49,6 +48,16 @@ class Proxy:
         return self._controls.backends
 
     @property
+    def databases(self) -> set[str]:
+        """The name of each database that a connection has asked for. The set grows as they come."""
+        return self._controls.databases
+
+    @property
+    def turned_away_tls(self) -> bool:
+        """Whether a client has hung up on hearing that there is no TLS."""
+        return self._controls.wanted_tls
+
+    @property
     def is_busy(self) -> bool:
         return any(session.transaction.statements for session in list(self._sessions))
 
@@ -69,9 +78,13 @@ class Proxy:
         session = Session(self._controls, self._connect)
         task = self._sessions[session] = background().create_task(session.run())
         task.add_done_callback(lambda _: self._sessions.pop(session))
-        inbox = session.client.inbox
-        # A client that said goodbye is owed the statements that it sent first. One that vanished is not.
-        session.client.on_close = lambda: (inbox and inbox[-1][0] == TERMINATE) or task.cancel()
+
+        def on_close() -> None:
+            self._controls.wanted_tls |= session.client.asked_for_encryption and not session.client.startup
+            if not session.is_owed_more():
+                task.cancel()
+
+        session.client.on_close = on_close
         return session.client
 
     async def _connect(self, server: Peer) -> object:

@@ -10,20 +10,14 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
 from feynman_harness.channels.postgres import messages as m
-from feynman_harness.channels.postgres import sql
+from feynman_harness.channels.postgres import questions, sql
 from feynman_harness.channels.postgres.peer import Closed, Peer
 from feynman_harness.channels.step import WRITING_TAGS, Action, Gate, Step, Transaction
 
 FLUSH, SYNC = m.build(m.FLUSH), m.build(m.SYNC)
-# A transaction gets its id at its first write or row lock; the tuple counters show the later writes.
-TUPLES_WRITTEN = m.unseen(
-    b"select case when pg_catalog.pg_current_xact_id_if_assigned() is not null then"
-    b" (select coalesce(sum(pg_catalog.pg_stat_get_xact_tuples_inserted(oid)"
-    b" + pg_catalog.pg_stat_get_xact_tuples_updated(oid)"
-    b" + pg_catalog.pg_stat_get_xact_tuples_deleted(oid)), 0)"
-    b" from pg_catalog.pg_class where oid >= 16384 and relkind = 'r') end"
-)
-INJECTED = m.error("58030", "I/O error (a fault injected by feynman)")
+# A code to which no client gives a meaning. Npgsql drops the connection at classes 53, 58, F0 and XX, many
+# drivers retry at 08 and 40, and frameworks answer 4xx to 22, 23, 42 and P0001.
+INJECTED = m.error("38000", "external routine exception (a fault injected by feynman)")
 
 
 @dataclass
@@ -34,6 +28,8 @@ class Controls:
     holds_notifications: bool = False
     statement_count: int = 0
     backends: set[int] = field(default_factory=set)
+    databases: set[str] = field(default_factory=set)
+    wanted_tls: bool = False
 
 
 class Session:
@@ -46,6 +42,7 @@ class Session:
         self._connect = connect
         self._backend = 0
         self._port = 0
+        self._version = 0
         self._statements: dict[bytes, bytes] = {}
         self._portals: dict[bytes, bytes] = {}
         self._unsent: list[bytes] = []
@@ -54,6 +51,7 @@ class Session:
         self._notifications: list[bytes] = []
         self._ready = False
         self._in_block = False
+        self._is_synced = True  # nothing has been sent to the server since its last ReadyForQuery
         self._skipping = False  # after an error the server ignores everything until Sync
         self._cut_after_answer = False
 
@@ -68,6 +66,11 @@ class Session:
             self.client.close()
             self._server.close()
 
+    def is_owed_more(self) -> bool:
+        """Whether to go on after the client has hung up: it said goodbye, or it only came to cancel a query."""
+        inbox = self.client.inbox
+        return m.is_cancel_request(self.client.startup) or (bool(inbox) and inbox[-1][0] == m.TERMINATE)
+
     async def _start(self) -> None:
         startup = await self.client.receive()
         self._port = self.client.remote_port
@@ -76,8 +79,9 @@ class Session:
         except OSError:
             raise Closed from None
         self._server.send([startup])  # a cancel request needs no more: the server acts on it and hangs up
-        if startup[4:8] == m.CANCEL_CODE:
+        if m.is_cancel_request(startup):
             await self._server.receive()
+        self._controls.databases.add(m.database_of(startup))
 
     async def _next_request(self) -> bytes:
         """Meanwhile pass on what the server says unasked: authentication, notifications, a last word."""
@@ -136,19 +140,20 @@ class Session:
         shape = sql.shape(text.decode(errors="replace"))
         step = Step(self._backend, self._port, self.transaction, shape, self._in_block, sql.commits(shape))
         step.is_housekeeping = not step.commits and sql.is_housekeeping(shape)
+        step.is_batch = sql.commits_prepared(shape)
         return step
 
     async def _query(self, message: bytes) -> None:
         text = message[5:-1]
         step = self._step(text)
-        several = ";" in step.sql
+        several = sql.is_several(step.sql)
         if self._controls.gate and not self._in_block and sql.may_write(step.sql) and not several:
             await self._run(step, lambda: self._forward_as_extended(message))
             await self._sync(simple=True)
             return
-        step.is_batch = several and sql.is_batch(step.sql, self._in_block)
+        step.is_batch |= several and sql.is_batch(step.sql, self._in_block)
         step.commits |= step.is_batch
-        await self._run(step, lambda: self._forward(message))
+        await self._run(step, lambda: self._forward_query(step, message))
         if not self._replies or self._replies[-1][0] != m.READY:  # an injected error took its place
             await self._forward(SYNC)
         self._answer()
@@ -175,11 +180,16 @@ class Session:
             return
         if not step.is_housekeeping and (step.is_batch or not step.commits):
             self.transaction.statements.append(step)
+        # What a routine commits by itself has left the transaction by the time that we can ask.
+        may_commit = gate and not self._in_block and not step.commits and sql.runs_a_routine(step.sql)
+        tuples_before = await self._count_tuples() if may_commit and self._is_synced else None
         await send()
         self._read_outcome(step, self._replies[self._result_start :])
         if gate := self._controls.gate:
             if not step.error and not step.commits and sql.may_write(step.sql):
                 await self._ask_whether_it_wrote(step)
+            if tuples_before and not step.error and not step.wrote and not self._is_synced:
+                step.wrote = await self._ask(questions.TUPLES, FLUSH, step) != tuples_before
             await self._obey(await gate.after(step), step)
 
     def _read_outcome(self, step: Step, replies: Sequence[bytes]) -> None:
@@ -192,28 +202,56 @@ class Session:
                 step.tag, *counts = reply[5:-1].decode().split()
                 if step.tag in WRITING_TAGS and counts[-1] != "0":
                     step.wrote, step.rows = True, int(counts[-1])
-                step.wrote |= step.tag == "TRUNCATE"
+                step.wrote |= step.tag == "TRUNCATE" or (step.tag, counts) == ("COMMIT", ["PREPARED"])
         step.in_block |= self._in_block
         if replies and replies[-1][0] == m.READY:
             return
         # Inside a pipeline no ReadyForQuery says where a transaction begins or ends.
         if step.tag in ("BEGIN", "START"):
             self._in_block = True
-        elif step.tag in ("COMMIT", "ROLLBACK") and not sql.stays_in_block(step.sql):
+        elif (step.tag == "ROLLBACK" or (step.commits and step.tag)) and not sql.stays_in_block(step.sql):
             self._in_block, self.transaction = False, Transaction()
 
     async def _ask_whether_it_wrote(self, step: Step) -> None:
         synced = self._replies[-1][0] == m.READY
         if synced and not self._in_block:
             return
-        for reply in await self._exchange([*TUPLES_WRITTEN, SYNC if synced else FLUSH], []):
+        count = await self._ask(questions.TUPLES_IF_WRITING, SYNC if synced else FLUSH, step)
+        if not step.error:
+            step.wrote |= count != step.transaction.tuples_written
+            step.transaction.tuples_written = count
+
+    async def _ask(self, expression: bytes, end: bytes, step: Step | None = None) -> bytes | None:
+        answer = None
+        for reply in await self._exchange([*m.unseen(b"select " + expression), end], []):
             if reply[0] == m.DATA_ROW:
-                count = m.only_value(reply)
-                step.wrote |= count != step.transaction.tuples_written
-                step.transaction.tuples_written = count
-            elif reply[0] == m.ERROR:  # the client's cancel request hit our question instead
+                answer = m.only_value(reply)
+            elif reply[0] == m.NOTIFICATION:
+                self._notifications.append(reply)
+            elif reply[0] == m.ERROR and step:  # the client's cancel request hit our question instead
                 step.error = m.sqlstate(reply)
                 self._replace_result(reply)
+        return answer
+
+    async def _count_tuples(self) -> bytes | None:
+        """The count that a later one is compared with. It must be asked between two of the client's messages."""
+        transaction = self.transaction
+        if not self._in_block:
+            await self._ask(questions.publish_counts(self._version), SYNC)
+        count = await self._ask(questions.TUPLES, SYNC)
+        self.transaction = transaction
+        return count
+
+    async def _forward_query(self, step: Step, query: bytes) -> None:
+        """A batch has committed by the time it is answered, so the question whether it wrote goes into it."""
+        if not (self._controls.gate and step.is_batch and sql.may_write(step.sql) and self._is_synced):
+            await self._forward(query)
+            return
+        # A question before a transaction's first statement would keep it from choosing its isolation level.
+        before = b"0" if self._in_block and step.opens else await self._count_tuples()
+        await self._forward(m.query(query[5:-1] + questions.in_a_batch(questions.TUPLES)))
+        self._replies, answers = questions.take_answers(self._replies)
+        step.wrote = any(count != before for count in answers)
 
     async def _obey(self, action: Action, step: Step) -> bool:
         """Returns whether the step was made to fail."""
@@ -252,6 +290,7 @@ class Session:
         if awaited == 0 or (awaited > 0 and self._skipping):
             return replies
         self._server.send(requests)
+        self._is_synced = False
         while True:
             reply = self._note(await self._server.receive())
             if (kind := reply[0]) not in omit:
@@ -276,11 +315,14 @@ class Session:
     def _note(self, reply: bytes) -> bytes:
         if reply[0] == m.READY:
             self._ready, self._skipping, self._in_block = True, False, reply[5:6] != b"I"
+            self._is_synced = True
             if not self._in_block:
                 self.transaction = Transaction()
         elif reply[0] == m.BACKEND_KEY:
             self._backend = int.from_bytes(reply[5:9])
             self._controls.backends.add(self._backend)
+        elif reply[0] == m.SETTING:
+            self._version = m.major_version(reply) or self._version
         return reply
 
     def _answer(self) -> None:

@@ -52,7 +52,7 @@ def place(db, key, quantity):
         if FLAW != "no-dedup" and db.execute("select 1 from orders where key = %s", [key]).fetchone():
             return 200
         (order,) = db.execute("insert into orders (key) values (%s) returning id", [key]).fetchone()
-        with suppress(psycopg.errors.IoError) if FLAW == "swallows" else nullcontext():
+        with suppress(psycopg.errors.ExternalRoutineException) if FLAW == "swallows" else nullcontext():
             db.execute("insert into lines (order_id, quantity) values (%s, %s)", [order, quantity])
     if FLAW == "cache":
         remembered[key] = order
