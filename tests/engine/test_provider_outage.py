@@ -133,6 +133,7 @@ def test_several_workers_leave_a_backlog_of_both_engines_alone_and_only_probe(en
                 "nothing but probes",
             )
             assert service.db.exists("select from ai_job where started_at is null")
+            assert workers[0].stop() == 0
 
         for learner, own_jobs in jobs.items():
             assert attempts_to_succeed(learner, *own_jobs) == [1] * 10

@@ -89,6 +89,7 @@ class Gateway:
         request = _Request(prompt, tier, user_id, job_id, now() + self._settings.llm_deadline_seconds)
         choices = routes(self._settings, tier)[:: 1 if attempt % 2 else -1]
         route, holds, retry, has_probed = choices[0], Holds(choices), 0, False
+        longest_hold = self._settings.llm_max_backoff_seconds
         while True:
             try:
                 return await self._call(request, route)
@@ -99,13 +100,13 @@ class Gateway:
             holds.note(route, failure)
             is_spent = retry == self._settings.llm_max_retries or (failure.unserved and watch.is_down)
             retry += 1
-            longest_hold = self._settings.llm_max_backoff_seconds
-            route = choices[(retry + (holds.on(choices[retry % 2]) > longest_hold)) % 2]
+            in_turn, other = choices[retry % 2], choices[1 - retry % 2]
+            route = in_turn if holds.on(in_turn) <= longest_hold else other
             pause = self._backoff(retry) + holds.on(route)
             if is_spent or holds.on(route) > longest_hold or now() + pause >= request.deadline:
                 break
             await asyncio.sleep(pause)
-            # Before the last call, not after it: an outage that ended in between would be blamed on the job.
+            # A probe after the last call would blame the job for an outage that ended between the two.
             if failure.unserved and retry >= self._settings.llm_max_retries:
                 await _rule_out_outage(watch, holds)
                 has_probed = True
