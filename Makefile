@@ -27,13 +27,13 @@ docs: .venv/runtime  ## Regenerate the clause reference
 test-harness: development  ## Whole sweeps, races and shadow runs on services with planted faults
 	$(PYTEST) -m slow tests/harness
 
-test-clients: development tests/harness/wire/clients/node_modules  ## The proxy under node-postgres and lib/pq
-	@scripts/ensure go
+test-clients: development tests/harness/wire/clients/node_modules tests/harness/channels/clients/node_modules  ## The proxies under Node's and Go's clients
+	@scripts/ensure go redis
 	$(PYTEST) -m "node or go" tests/harness
 
 test-redis: development  ## The evaluation pack and the shared rate limit, on Redis
 	@scripts/ensure redis
-	$(PYTEST) -m "redis and not slow"
+	$(PYTEST) -m "redis and not (slow or node or go)"
 	$(BIN)/feynman verify --target reference --variant redis --clause 'EV-*' --out feynman-report/redis
 
 test-browser: development  ## The HTML report in headless Chromium

@@ -1,5 +1,6 @@
 """All that a pack may use. docs/packs.md is its manual."""
 
+from feynman_harness.channels.http.dialects.completion import ToolCall
 from feynman_harness.channels.http.model import Call, Reply, ScriptedModel
 from feynman_harness.channels.http.server import Gate
 from feynman_harness.channels.http.sink import Answer, CallbackSink, Delivery
@@ -41,6 +42,7 @@ __all__ = [
     "Stack",
     "StartError",
     "Sweeper",
+    "ToolCall",
     "WaitTimeout",
     "Work",
     "clause",

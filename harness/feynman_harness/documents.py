@@ -73,7 +73,7 @@ def parse(path: Path) -> Any:
 
 def validate(shape: type[T], data: Any, path: Path) -> T:
     try:
-        return TypeAdapter(shape).validate_python(data)
+        return TypeAdapter(shape).validate_python(data, context=data)
     except ValidationError as error:
         problems = "".join(f"\n  {_explain(problem, shape)}" for problem in error.errors())
         raise UsageError(f"{path}:{problems}") from None

@@ -13,7 +13,6 @@ import httpx
 import psycopg
 
 from feynman_harness import documents
-from feynman_harness.channels.http.model import Reply
 from feynman_harness.channels.postgres.proxy import Proxy
 from feynman_harness.errors import NotSupported, StartError
 from feynman_harness.masking import Secrets
@@ -147,7 +146,7 @@ class Lab:
             *(r for pack in self.packs for r in pack.manifest.model_replies),
         ]
         for reply in reversed(replies):
-            stack.model.script(reply.when, Reply(reply.content))
+            stack.model.script_by_prompt(reply.when, reply.as_reply())
         return stack
 
     def _note_exchange(self, response: httpx.Response) -> None:

@@ -10,12 +10,13 @@ from feynman_harness.errors import suggest
 # ${NAME} is the shell's, and {"a": 1} is JSON. {{name}} stands for a literal {name}.
 PATTERN = re.compile(r"(?<!\$)\{(\{\w+\}|[A-Za-z_]\w*)\}")
 SECRETS = ("jwt_secret", "model_key", "webhook_secret", "callback_secret")
+REDIS = ("redis_url", "redis_host", "redis_port", "redis_password")
 KNOWN = (
     "port",
     "database_url",
     "model_url",
     "callback_url",
-    "redis_url",
+    *REDIS,
     "python",
     *SECRETS,
     *(f"database_{part}" for part in ("host", "port", "name", "user", "password")),

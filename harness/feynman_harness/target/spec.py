@@ -1,12 +1,25 @@
 """The shape of a target file. docs/target-file.md describes each key."""
 
+import json
+import re
 from collections import Counter
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, PrivateAttr, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    JsonValue,
+    PrivateAttr,
+    ValidationInfo,
+    model_validator,
+)
 
+from feynman_harness.channels.http.dialects.completion import ToolCall
+from feynman_harness.channels.http.model import Reply
+from feynman_harness.channels.http.upstream import Route
 from feynman_harness.documents import AnyCase, Document, Text
 from feynman_harness.errors import UsageError, suggest
 from feynman_harness.target import placeholders
@@ -38,14 +51,37 @@ def _probe(value: str) -> str:
     raise ValueError('must be a method and a path, such as "GET /health"')
 
 
+def _template(value: str, info: ValidationInfo) -> str:
+    """The context is the whole file, in which each upstream adds a placeholder."""
+    upstreams = info.context.get("upstreams") if isinstance(info.context, dict) else None
+    urls = [f"{name}_url" for name in upstreams] if isinstance(upstreams, dict) else []
+    return placeholders.check(value, (*placeholders.KNOWN, *urls))
+
+
+def _upstream_name(value: str) -> str:
+    if not re.fullmatch(r"[A-Za-z]\w*", value, re.ASCII):
+        raise ValueError("an upstream's name is a letter and then letters, digits or '_'")
+    if value in ("database", "redis", "callback", "callbacks"):
+        raise ValueError("the harness uses this name itself. Choose another")
+    return value
+
+
+def _route_path(value: str) -> str:
+    if "?" in value:
+        raise ValueError("must have no query: replies are chosen by method and path. `*` stands for an id")
+    return _path(value)
+
+
 def _token_command(value: str) -> str:
     return placeholders.check(value, (*placeholders.KNOWN, "user"))
 
 
-Template = Annotated[str, BeforeValidator(_as_text), AfterValidator(placeholders.check)]
-Command = Annotated[Text, AfterValidator(placeholders.check)]
+Template = Annotated[str, BeforeValidator(_as_text), AfterValidator(_template)]
+Command = Annotated[Text, AfterValidator(_template)]
 Probe = Annotated[Text, AfterValidator(_probe)]
 ClauseId = Annotated[Text, Field(pattern=r"^\w[\w.-]*$")]
+HeaderName = Annotated[str, Field(pattern=r"^[\w!#$%&'*+.^`|~-]+$")]
+HeaderValue = Annotated[str, Field(pattern=r"^[^\x00\r\n]*$"), BeforeValidator(_as_text)]
 VariableName = Annotated[str, Field(pattern=r"^[^=\x00]+$")]
 
 
@@ -144,10 +180,53 @@ class Race(Document):
         return self
 
 
+class ScriptedToolCall(Document):
+    name: Text
+    arguments: dict[str, JsonValue] = {}
+
+
 class ModelReply(Document):
     when: str = ""
     """Text that the prompt must contain. The first reply that matches is used."""
-    content: str | dict[str, JsonValue]
+    content: str | dict[str, JsonValue] | None = None
+    tool_calls: list[ScriptedToolCall] = []
+
+    def as_reply(self) -> Reply:
+        return Reply(
+            self.content, tool_calls=[ToolCall(call.name, call.arguments) for call in self.tool_calls]
+        )
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if self.content is None and not self.tool_calls:
+            raise ValueError("set content, tool_calls or both")
+        return self
+
+
+class UpstreamReply(Document):
+    method: Annotated[Text, AfterValidator(_method)]
+    path: Annotated[Text, AfterValidator(_route_path)]
+    status: int = Field(default=200, ge=200, le=599)
+    json_body: JsonValue = Field(default=None, alias="json")
+    body: str | None = None
+    headers: dict[HeaderName, HeaderValue] = {}
+
+    def as_route(self) -> Route:
+        is_json = self.json_body is not None
+        headers = {"content-type": "application/json" if is_json else "text/plain; charset=utf-8"}
+        headers |= {name.lower(): value for name, value in self.headers.items()}
+        body = json.dumps(self.json_body) if is_json else self.body or ""
+        return Route(self.method, self.path, self.status, headers, body)
+
+    @model_validator(mode="after")
+    def _has_one_body(self) -> Self:
+        if self.json_body is not None and self.body is not None:
+            raise ValueError("set json or body, not both")
+        return self
+
+
+class Upstream(Document):
+    replies: list[UpstreamReply] = []
 
 
 class Waiver(Document):
@@ -177,6 +256,7 @@ class Target(Document):
     relations: dict[str, Text] = {}
     packs: dict[str, dict[str, JsonValue]] = {}
     model_replies: list[ModelReply] = []
+    upstreams: dict[Annotated[str, AfterValidator(_upstream_name)], Upstream] = {}
     shadow: Shadow = Shadow()
     waivers: list[Waiver] = []
 

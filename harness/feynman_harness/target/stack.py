@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -14,11 +14,21 @@ from urllib.parse import unquote, urlsplit
 import httpx
 import jwt
 
-from feynman_harness.channels.http.calls import OutboundCall
+from feynman_harness.channels.http.calls import MODEL, OutboundCall
 from feynman_harness.channels.http.model import ScriptedModel
 from feynman_harness.channels.http.sink import CallbackSink
+from feynman_harness.channels.http.upstream import ScriptedUpstream
+from feynman_harness.channels.redis.proxy import RedisProxy
+from feynman_harness.channels.redis.store import RedisStore
 from feynman_harness.channels.step import Channel
-from feynman_harness.errors import NotSupported, ServiceDied, StartError, UsageError, WaitTimeout
+from feynman_harness.errors import (
+    Inconclusive,
+    NotSupported,
+    ServiceDied,
+    StartError,
+    UsageError,
+    WaitTimeout,
+)
 from feynman_harness.masking import Secrets
 from feynman_harness.ports import LOOPBACK, is_listening, reserved_port
 from feynman_harness.postgres.changes import Store
@@ -38,6 +48,7 @@ T = TypeVar("T")
 TOKEN_SECONDS = 24 * 3600
 START_SECONDS = 120
 EXIT_SECONDS = 3
+MOST_GAPS_NAMED = 5
 # Requests that leave evenly do not arrive evenly, so exactly the declared rate would trip a sliding window.
 RATE_MARGIN = 1.25
 LIKELY_MISTAKES = {
@@ -81,8 +92,15 @@ class Stack:
         self._tokens: dict[str, str] = {}
         self._pace = threading.Lock()
         self._last_request = 0.0
-        self.model = teardown.enter_context(ScriptedModel(self.outbound))
+        routes = {name: [reply.as_route() for reply in up.replies] for name, up in target.upstreams.items()}
+        self.model = teardown.enter_context(ScriptedModel(self.outbound, routes.pop(MODEL, [])))
+        self.model.needs_replies = not target.contracts
         self.sink = teardown.enter_context(CallbackSink(self.outbound))
+        self.upstreams = [
+            teardown.enter_context(ScriptedUpstream(name, self.outbound, routes[name])) for name in routes
+        ]
+        """Those that the target file scripts, besides the model and the callback receiver."""
+        self.channels += [self.model, self.sink, *self.upstreams]
         self.port = teardown.enter_context(reserved_port())
         self.values = self._placeholder_values()
         """What each {placeholder} stands for in this stack."""
@@ -197,6 +215,8 @@ class Stack:
         return wait_for(while_alive, what, seconds or self.target.patience_seconds)
 
     def check_alive(self) -> None:
+        """Raise if a process has died, or if the service has asked an upstream for something unscripted."""
+        self._check_scripts()
         for process in self.processes:
             if process.died:
                 self.death_is_known = True
@@ -204,6 +224,7 @@ class Stack:
 
     def blame_death_for(self, error: BaseException) -> None:
         """Raise ServiceDied if that is why a request failed. Sockets close just before the exit shows."""
+        self._check_scripts()
         if isinstance(error, httpx.TransportError):
             with suppress(WaitTimeout):
                 self.wait(lambda: None, "an exit", EXIT_SECONDS)
@@ -236,6 +257,11 @@ class Stack:
         return self.http.request(
             request.method, request.path, json=request.json_body, content=request.body, headers=headers
         )
+
+    def _check_scripts(self) -> None:
+        """The harness's refusal sends the service down a path that proves nothing, whether it passes or fails."""
+        if gaps := [gap for upstream in (self.model, *self.upstreams) for gap in upstream.gaps]:
+            raise Inconclusive(" ".join(gaps[:MOST_GAPS_NAMED]))
 
     def _ask_for_token(self, user: str) -> str:
         if self.token_source:
@@ -273,6 +299,7 @@ class Stack:
             **self.secrets.planted,
             "python": sys.executable,
             "model_url": self.model.url,
+            **{f"{upstream.name}_url": upstream.url for upstream in self.upstreams},
             "callback_url": f"{self.sink.url}/callbacks",
             "database_url": f"{url.scheme}://{url.netloc}{url.path}?{url.query}".removesuffix("?"),
             "database_host": url.hostname or "",
@@ -281,9 +308,21 @@ class Stack:
             "database_user": unquote(url.username or ""),
             "database_password": unquote(url.password or ""),
         }
-        if self.service.uses("redis_url"):
-            values["redis_url"] = self._teardown.enter_context(private_redis(self._folder))
+        if any(map(self.service.uses, placeholders.REDIS)):
+            values |= self._start_redis()
         return values
+
+    def _start_redis(self) -> dict[str, str]:
+        url = self._teardown.enter_context(private_redis(self._folder))
+        self.stores.append(self._teardown.enter_context(closing(RedisStore(url))))
+        if self._wire:
+            proxy = self._teardown.enter_context(RedisProxy(url))
+            self.channels.append(proxy)
+            url = proxy.url
+        parts = urlsplit(url)
+        return dict(
+            zip(placeholders.REDIS, (url, LOOPBACK, str(parts.port), parts.password or ""), strict=True)
+        )
 
     def _keep_to_declared_rate(self, _: httpx.Request) -> None:
         if rate := self.target.requests_per_second:

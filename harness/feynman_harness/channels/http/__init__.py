@@ -1,1 +1,1 @@
-"""The two scripted parties: the model provider and the callback receiver."""
+"""Outbound HTTP as a channel: the scripted model, the callback receiver and any other upstream."""

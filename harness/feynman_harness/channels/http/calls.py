@@ -1,9 +1,15 @@
 """The record of what a service asked of its upstreams."""
 
+import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from urllib.parse import parse_qsl
 
 MODEL, CALLBACKS = "model", "callbacks"
+IDEMPOTENT_METHODS = ("GET", "HEAD", "PUT", "DELETE", "OPTIONS")
+# In lower case, without `-` and `_`.
+KEY_NAME = re.compile(r".*idempoten(cy|ce|t)(key|token|id)|x?(eventid|webhookid)")
 
 
 @dataclass
@@ -17,3 +23,19 @@ class OutboundCall:
     body: bytes
     accepted: bool = True
     """False if the upstream refused it, so that it counts as not made."""
+
+    @property
+    def idempotency_key(self) -> str | None:
+        """What tells the upstream that this is a repeat: a header, or a top-level field of a JSON body or a form."""
+        for name, value in [*self.headers.items(), *_fields(self.body).items()]:
+            if value not in (None, "") and KEY_NAME.fullmatch(re.sub("[-_]", "", name.lower())):
+                return str(value)
+        return None
+
+
+def _fields(body: bytes) -> Mapping[str, object]:
+    try:
+        document = json.loads(body)
+    except (ValueError, RecursionError):
+        return dict(parse_qsl(body.decode(errors="replace")))
+    return document if isinstance(document, dict) else {}

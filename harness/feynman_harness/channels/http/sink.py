@@ -76,13 +76,10 @@ class CallbackSink(FakeServer):
         del self._deliveries[: len(taken)]
         return taken
 
-    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+    async def handle(self, request: web.BaseRequest, call: OutboundCall) -> web.StreamResponse:
         # The event loop is the single consumer: nothing is awaited between a body's arrival and its record,
         # and only the reply waits, so a stalled delivery holds up no other.
-        try:
-            delivery = self._record(request, await request.read())
-        except ConnectionError:
-            return web.Response(status=400)
+        delivery = self._record(request, call.body)
         answer = delivery.answer
         try:
             if answer.gate:

@@ -1,0 +1,1 @@
+"""Redis as a channel: a proxy that makes steps of commands, and a store that watches and restores keys."""

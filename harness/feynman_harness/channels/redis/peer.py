@@ -1,0 +1,91 @@
+"""One socket that speaks Redis's protocol, RESP2 or RESP3, as a queue of whole messages."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from typing import Any, NamedTuple, cast
+
+import hiredis
+
+from feynman_harness.channels.postgres.peer import Closed
+
+INCOMPLETE = object()
+
+
+def pack(*words: str | bytes) -> bytes:
+    return hiredis.pack_command(words)  # type: ignore[arg-type]
+
+
+class Message(NamedTuple):
+    raw: bytes
+    """As it came, which is how it is passed on."""
+    value: Any
+
+
+class Peer(asyncio.Protocol):
+    """Always reads, so that a hang-up is noticed while a command is held."""
+
+    def __init__(self, *, is_client: bool = False) -> None:
+        self.inbox: deque[Message] = deque()
+        self.closed = False
+        self.on_close: Callable[[], object] = lambda: None
+        self.diverts: Callable[[Message], bool] = lambda _: False
+        """Sees each message first. One for which it returns True stays out of the inbox."""
+        self._is_client = is_client
+        self._stirred = asyncio.Event()
+        self._reader = hiredis.Reader(notEnoughData=INCOMPLETE)
+        self._raw = bytearray()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+
+    def data_received(self, data: bytes) -> None:
+        # hiredis does not tell where a message ends, but it is always at the end of a line.
+        for line in data.splitlines(keepends=True):
+            self._raw += line
+            try:
+                value = self._parse(line)
+            except hiredis.ProtocolError:
+                self.close()
+                return
+            if value is not INCOMPLETE:
+                message = Message(bytes(self._raw), value)
+                self._raw.clear()
+                if not self.diverts(message):
+                    self.inbox.append(message)
+        self._stirred.set()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.closed = True
+        self._stirred.set()
+        self.on_close()
+
+    async def receive(self) -> Message:
+        while not self.inbox:
+            if self.closed:
+                raise Closed
+            self._stirred.clear()
+            await self._stirred.wait()
+        return self.inbox.popleft()
+
+    def send(self, raw: bytes) -> None:
+        if not self._transport.is_closing():
+            self._transport.write(raw)
+
+    async def ask(self, *words: str) -> Any:
+        self.send(pack(*words))
+        return (await self.receive()).value
+
+    def close(self) -> None:
+        self._transport.close()
+
+    @property
+    def remote_port(self) -> int:
+        address = self._transport.get_extra_info("peername")
+        return int(address[1]) if address else 0
+
+    def _parse(self, line: bytes) -> Any:
+        if self._is_client and not self._raw.startswith(b"*"):  # an inline command, as health checks send
+            return bytes(self._raw).split() if line.endswith(b"\n") else INCOMPLETE
+        self._reader.feed(line)
+        return self._reader.gets()
