@@ -65,7 +65,12 @@ def test_replies_go_by_method_and_path_and_every_call_is_recorded(shop, http, ga
         state = http.get(f"{url}/charges/brave-otter?expand=all")
         models = http.get(f"{stack.model.url}/v1/models")
 
-    assert (refused.status_code, charge.status_code, state.text, models.json()) == (429, 201, "paid", {"data": []})
+    assert (refused.status_code, charge.status_code, state.text, models.json()) == (
+        429,
+        201,
+        "paid",
+        {"data": []},
+    )
     assert charge.headers["location"] == f"/charges/{charge.json()['id']}"
     assert gate.writes == ["POST payments /charges", "GET payments /charges/?", "GET model /v1/models"]
     assert [call.accepted for call in stack.outbound] == [False, True, True, True]

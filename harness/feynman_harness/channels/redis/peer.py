@@ -13,7 +13,7 @@ INCOMPLETE = object()
 
 
 def pack(*words: str | bytes) -> bytes:
-    return hiredis.pack_command(words)  # type: ignore[arg-type]
+    return bytes(hiredis.pack_command(words))  # type: ignore[arg-type]
 
 
 class Message(NamedTuple):

@@ -20,6 +20,7 @@ from feynman_harness.store import Table
 KEY_VARIABLE = "FEYNMAN_PROVIDER_KEY"
 PROVIDER_SECONDS = 600
 JSON = {"Content-Type": "application/json"}
+PROVIDER_OPTIONS = ("anthropic-version", "anthropic-beta")
 NOTHING = Reply("{}")
 
 
@@ -104,7 +105,7 @@ class Recorder:
 
     def __init__(self, model: ScriptedModel, provider: str, key: str, file: TextIO) -> None:
         self.refusal: str | None = None
-        self._url = provider.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+        self._base_url = provider.rstrip("/").removesuffix("/chat/completions")
         self._key = key
         self._file = file
         self._keys = CaseKeys()
@@ -120,10 +121,16 @@ class Recorder:
             self._file.write(RecordedCase(case=key, replies=replies).model_dump_json() + "\n")
 
     async def _forward(self, call: Call) -> Reply:
-        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        url, headers = self._base_url + call.route, {"Authorization": f"Bearer {self._key}"}
+        if (
+            call.route == "/messages"
+        ):  # Anthropic's clients take a base URL with no version, and its own header
+            url, headers = self._base_url.removesuffix("/v1") + "/v1/messages", {"x-api-key": self._key}
+        options = {name: call.headers[name] for name in PROVIDER_OPTIONS if name in call.headers}
+        headers = (headers if self._key else {}) | options
         try:
             async with httpx.AsyncClient(timeout=PROVIDER_SECONDS, verify=self._tls) as client:
-                response = await client.post(self._url, content=json.dumps(call.body), headers=headers | JSON)
+                response = await client.post(url, content=json.dumps(call.body), headers=headers | JSON)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             self.refusal = f"could not be reached ({type(error).__name__})"
             return Reply(status=400)
@@ -137,7 +144,12 @@ class Recorder:
 
 
 def _prompt(call: Call) -> str:
-    return _digest([call.model, call.text])
+    """Recordings hold this digest, so the way in which it is made must not change."""
+    if call.route != "/chat/completions":
+        return _digest([call.model, call.text])
+    return _digest(
+        [call.model, "\n".join(str(message.get("content", "")) for message in call.body["messages"])]
+    )
 
 
 def _digest(parts: list[Any]) -> str:
