@@ -49,4 +49,5 @@ def test_it_supplies_every_column_that_the_contract_names(database):
         "job_outbox.finished",
         "queue_message.queue_name",
         "queue_message.payload",
+        "usage_log.model",
     }

@@ -13,8 +13,16 @@ from .switch import mode_settings, require_roles, start_api
 EXTRA_STACKS = ("legacy_stack", "second_stack", "strict_stack", "timed_stack", "timed_legacy_stack")
 # Empty means the default. A target shortens these so that other checks need not wait.
 DEFAULT_TIMERS = dict.fromkeys(
-    ("JOB_BACKOFF_SECONDS", "LLM_BACKOFF_SECONDS", "JOB_LEASE_SECONDS", "LEGACY_CONCURRENCY"), ""
+    (
+        "JOB_BACKOFF_SECONDS",
+        "LLM_BACKOFF_SECONDS",
+        "JOB_LEASE_SECONDS",
+        "LEGACY_CONCURRENCY",
+        "RESCUE_INTERVAL_SECONDS",
+    ),
+    "",
 )
+FALLBACK_MODEL = "fallback-model"
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -102,8 +110,8 @@ def strict_stack(lab: Lab) -> Iterator[Stack]:
 
 @pytest.fixture(scope="session")
 def timed_stack(lab: Lab) -> Iterator[Stack]:
-    """The reference engine's timers at their full length."""
-    with lab.launch(env=DEFAULT_TIMERS) as stack:
+    """The reference engine's timers at their full length, and a fallback model that can be told apart."""
+    with lab.launch(env=DEFAULT_TIMERS | {"LLM_FALLBACK_PRIMARY_MODEL": FALLBACK_MODEL}) as stack:
         yield stack
 
 

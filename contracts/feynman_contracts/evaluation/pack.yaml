@@ -37,8 +37,9 @@ relations:
     columns: [job_id, artifact_type, artifact_id]
     select: select * from ai_job_artifact
   usage_log:
-    columns: [user_id, feature, prompt_tokens, completion_tokens]
+    columns: [user_id, feature, prompt_tokens, completion_tokens, model]
     select: select * from usage_log
+    optional: [model]
   task_log:
     columns: [job_id, status]
     select: select * from task_log
@@ -188,5 +189,5 @@ uncovered:
 
 blind_spots:
   - The model is scripted, so nothing here says how good a real model's evaluations are.
-  - The 180-second deadline is checked at a shortened setting, not at its full length.
+  - No call is held for 180 seconds. The deadline is reached at a shortened setting, and its default is inferred.
   - Secrets are searched for as text and as hex. One that is stored encrypted or in another encoding is not found.

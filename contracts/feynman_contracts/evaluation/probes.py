@@ -60,6 +60,16 @@ def messages(job: Job) -> list[tuple[str, Any]]:
     return [(queue, payload) for queue, payload in _all_messages(job.stack) if job.id in json.dumps(payload)]
 
 
+def message_lock_left(job: Job) -> float:
+    """The seconds for which BullMQ's lock on the message of a running job still holds."""
+    if url := job.stack.values.get("redis_url"):
+        with Redis.from_url(url) as redis:
+            [lock] = redis.scan_iter(f"bull:*:{job.id}*:lock")
+            return float(redis.pttl(lock)) / 1000
+    until = "select locked_until_ms from bullmq.job where strpos(data::text, %s) > 0"
+    return float(job.stack.db.value(until, [job.id])) / 1000 - time.time()
+
+
 def add_message(job: Job, queue: str, message_id: str, payload: Mapping[str, str]) -> None:
     """Put a message about the job in the queue, as BullMQ's `add` does."""
     name, data, now = job.row["job_type"], json.dumps(payload), int(time.time() * 1000)

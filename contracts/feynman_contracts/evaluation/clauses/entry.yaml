@@ -52,7 +52,7 @@
 - id: EV-HTTP-9
   source: M-AI-05 §8.3
   level: convention
-  says: The result route returns the validated output, and each paged list has the caller's rows once.
+  says: The result route returns the output of a job that succeeded, and each paged list has the caller's rows once.
   advice: Filter each list by the caller, and page by position with a cursor.
 - id: EV-HTTP-10
   source: M-AI-05 §1
@@ -107,6 +107,8 @@
 - id: EV-IDEM-7
   source: M-AI-05 §7.1
   level: convention
-  says: Padding does not make a submission new, an edited answer is a new job, and a reused submissionId is 409.
+  says: >-
+    Padding does not make a submission new, an edited answer is a new job, and a reused submissionId is 409. A derived
+    submissionId is the hash of [1, user, sessionId, answerId, knowledgeItemId, title, content, explanation].
   ruling: "E2: the derived key is a hash of the trimmed request"
   advice: Trim each field before hashing, and compare the request's hash when a given submissionId comes again.

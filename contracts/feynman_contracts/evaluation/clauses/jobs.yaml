@@ -36,7 +36,9 @@
 - id: EV-STATE-4
   source: M-AI-05 §2, §8.2
   level: convention
-  says: An admin can cancel a job, and cancelling aborts its model call.
+  says: >-
+    An admin can cancel a job, and cancelling aborts its model call. A second cancel gets 200, and one that comes after
+    the job has finished gets 409.
   advice: Let the worker notice the cancel and close the connection to the provider.
 - id: EV-STATE-5
   source: M-AI-05 §7.2
@@ -78,3 +80,9 @@
   says: Once the job's `fence` has moved on, the attempt's answer and its failure are both ignored.
   ruling: "E11: the fence is a column of the job"
   advice: Compare the fence as well as the state. The successor's attempt is `running` too.
+- id: EV-RECOVER-6
+  source: M-AI-05 §8.2
+  level: convention
+  says: While one job's row is locked, the leases of the other jobs are still renewed.
+  ruling: "E11: heartbeats"
+  advice: Renew with SKIP LOCKED, or one slow projector lets every other lease of its worker run out.

@@ -36,5 +36,12 @@
 - id: EV-DELAY-3
   source: M-AI-05 §1
   level: convention
-  says: By default a running job's lease lasts 30 s, and Legacy runs one job at a time.
-  advice: Keep the `lockDuration` and `concurrency` of Legacy's queue as the defaults.
+  says: >-
+    By default an attempt has 180 s, a running job's lease and its message's lock last 30 s, and Legacy runs one job
+    at a time.
+  advice: Keep the `timeoutMs`, `lockDuration` and `concurrency` of Legacy's queue as the defaults.
+- id: EV-DELAY-4
+  source: M-AI-05 §2
+  level: convention
+  says: A service that has nothing to do but wait leaves its database alone between polls.
+  advice: Let each background loop sleep until its next timer or notification.

@@ -98,3 +98,9 @@
   advice: >-
     Keep the queue's exponential backoff. If the target file shortens it, set `legacy_backoff_seconds` under
     [packs.evaluation].
+- id: EV-LEGACY-9
+  source: M-AI-05 §4.1
+  level: convention
+  says: Legacy too stores U+0000 and half an emoji in an output as U+FFFD.
+  ruling: "E14: text that PostgreSQL cannot store is replaced"
+  advice: Replace both in the summary and in every item of the four lists.

@@ -94,3 +94,10 @@
     Only `stop` is an answer. `length` costs an attempt. The gateway retries any other ending, and uses all three
     retries.
   advice: Check `finish_reason` before the content, even when the content parses.
+- id: EV-MODEL-7
+  source: M-AI-05 §1
+  level: convention
+  says: >-
+    Retries alternate between the preferred model and the fallback, and so do the first calls of a job's attempts. A
+    usage row names the model that answered.
+  advice: Choose the route by the numbers of the attempt and the retry, and take the model's name from the reply.

@@ -10,10 +10,12 @@ import pytest
 from feynman_harness.api import Call, Gate, Lab, Reply, Stack, WaitTimeout, clause
 
 from ..client import Job, Learner
-from ..probes import wait_for_rest
+from ..driver import DEFAULT_TIMERS
+from ..probes import message_lock_left, wait_for_rest
 
 CLOCK_SLACK = 0.02  # timers are rounded to the millisecond, and may fire that much early
 LEASE_SECONDS = 30
+DEADLINE_SECONDS = 180
 RETRY_AFTER_SECONDS = 2
 # Several, because a late wake-up can lengthen one job's pause so much that it looks right.
 JOBS = 3
@@ -107,20 +109,39 @@ def test_the_gateway_honours_retry_after(lab: Lab, timed_stack: Stack, form: str
 
 
 @clause("EV-DELAY-3")
-def test_a_lease_lasts_thirty_seconds(lab: Lab, timed_stack: Stack) -> None:
-    """It was last renewed at some time between the start of the attempt and now."""
+def test_a_lease_and_a_messages_lock_last_thirty_seconds(lab: Lab, timed_stack: Stack) -> None:
+    """Each was last renewed at some time between the submission and now."""
     learner = Learner(lab, timed_stack)
-    spans = """
-        select extract(epoch from lease_expires_at - now())::float as left,
-            extract(epoch from lease_expires_at - started_at)::float as since_start
-        from job where id = %s"""
+    began = time.time()
     with Gate() as gate:
         job = learner.submit(learner.answer(gate)).called()
-        assert job.row["lease_expires_at"], "A running job has no lease"
-        span = timed_stack.db.row(spans, [job.id])
-    assert span["left"] - CLOCK_SLACK <= LEASE_SECONDS <= span["since_start"] + CLOCK_SLACK, (
-        f"Expected a lease of {LEASE_SECONDS} s, got one of {span['left']:.1f} to {span['since_start']:.1f} s"
-    )
+        lease = "select extract(epoch from lease_expires_at - now())::float from job where id = %s"
+        seconds_left = {
+            "lease": timed_stack.db.value(lease, [job.id]) or 0,
+            "lock on the message": message_lock_left(job),
+        }
+        slack = time.time() - began + CLOCK_SLACK
+    for name, left in seconds_left.items():
+        assert LEASE_SECONDS - slack <= left <= LEASE_SECONDS + CLOCK_SLACK, (
+            f"Expected a {name} of {LEASE_SECONDS} s, got one with {left:.1f} s left after {slack:.1f} s"
+        )
+
+
+@clause("EV-DELAY-3")
+def test_an_attempt_has_three_minutes(lab: Lab) -> None:
+    """The gateway waits for a retry only if that fits within the deadline, which shows its length at once."""
+    with lab.launch(env=DEFAULT_TIMERS | {"LLM_MAX_BACKOFF_SECONDS": "3600"}) as stack:
+
+        def told_to_wait(seconds: int) -> Job:
+            learner = Learner(lab, stack)
+            job = learner.submit(Reply(status=429, headers={"Retry-After": str(seconds)})).called()
+            stack.wait(lambda: learner.rows("usage_log"), "the usage row of a refused call")
+            return job
+
+        fits, too_long = told_to_wait(DEADLINE_SECONDS - 20), told_to_wait(DEADLINE_SECONDS)
+        stack.wait(lambda: too_long.state != "running", f"a job to give up a wait of {DEADLINE_SECONDS} s")
+        assert fits.state == "running", f"A job gave up a wait that fits within {DEADLINE_SECONDS} s"
+        fits.cancelled()  # or the service would wait for it as it stops
 
 
 @clause("EV-DELAY-3")
@@ -132,3 +153,17 @@ def test_legacy_runs_one_job_at_a_time(lab: Lab, timed_legacy_stack: Stack) -> N
         wait_for_rest(timed_legacy_stack, *timed_legacy_stack.running)
         assert second.state == "queued", f"Expected a second Legacy job to wait its turn, got {second.state}"
     second.ends("succeeded")
+
+
+@clause("EV-DELAY-4")
+def test_the_service_rests_between_its_polls(lab: Lab, timed_stack: Stack) -> None:
+    """One relay is idle, and the other waits for the model."""
+    learner = Learner(lab, timed_stack)
+    is_quiet = """
+        select bool_and(state = 'idle' and state_change < now() - interval '0.1 second') from pg_stat_activity
+        where datname = current_database() and backend_type = 'client backend' and pid <> pg_backend_pid()"""
+    with Gate() as gate:
+        learner.script_cards(Reply(status=400, gate=gate))
+        learner.evaluate()
+        timed_stack.wait(learner.card_calls, "the call for cards")
+        timed_stack.wait(lambda: timed_stack.db.value(is_quiet), "0.1 s in which the service runs no SQL")

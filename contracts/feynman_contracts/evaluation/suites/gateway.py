@@ -6,6 +6,7 @@ from typing import Any
 from feynman_harness.api import Gate, Lab, Reply, Row, Stack, clause, matrix
 
 from ..client import CONTENT, PACK, TITLE, Learner
+from ..driver import FALLBACK_MODEL
 from ..probes import refusing
 
 EVALUATION = "feynman-evaluation"
@@ -35,6 +36,9 @@ def test_the_providers_replies_lead_to(row_learner: Learner, row: Row) -> None:
         assert job.row["error_message"]
     fewest, most = row["calls"] if isinstance(row["calls"], list) else [row["calls"]] * 2
     assert fewest <= len(job.calls()) <= most, f"The model got {len(job.calls())} calls, not {row['calls']}"
+    assert len(job.calls()) % row.get("rounds", 1) == 0, (
+        f"Expected {row['rounds']} attempts with as many calls each, got {len(job.calls())} calls"
+    )
     assert len(job.rows("result")) == (job.state == "succeeded")
     if "attempts" in row:
         assert job.row["attempt_count"] == row["attempts"], (
@@ -81,6 +85,21 @@ def test_a_usage_row_has_the_providers_counts(learner: Learner) -> None:
     learner.evaluate(Reply(learner.output(), usage=counts))
     usage = learner.settled_rows("usage_log", 1)
     assert [each.pick(counts) for each in usage if each["feature"] == EVALUATION] == [counts]
+
+
+@clause("EV-MODEL-7")
+def test_retries_and_attempts_alternate_with_the_fallback(lab: Lab, timed_stack: Stack) -> None:
+    learner = Learner(lab, timed_stack)
+    job = learner.evaluate(Reply(status=503), Reply("{}"), Reply(status=503), learner.answer())
+    preferred = learner.option("primary_models")[0]
+    assert [call.model for call in job.calls()] == [preferred, FALLBACK_MODEL, FALLBACK_MODEL, preferred]
+
+
+@clause("EV-MODEL-7")
+def test_a_usage_row_names_the_model_that_answered(learner: Learner) -> None:
+    learner.evaluate(Reply(learner.output(), model="deepseek-v4-pro-0813"))
+    models = [each["model"] for each in learner.settled_rows("usage_log", 1) if each["feature"] == EVALUATION]
+    assert models == ["deepseek-v4-pro-0813"]
 
 
 @clause("EV-MODEL-5")

@@ -120,6 +120,19 @@ def test_the_result_route_has_the_validated_output(learner: Learner) -> None:
 
 
 @clause("EV-HTTP-9")
+def test_the_result_route_has_only_that_of_a_job_that_succeeded(learner: Learner) -> None:
+    """Legacy stores its result before it succeeds, so a job that is cancelled in between has one."""
+    scores = (11, 22, 33)
+    jobs = [learner.evaluate(learner.answer(score=score)) for score in scores]
+    cancel = "update job set lifecycle_status = 'cancelled', status = 'failed' where id = %s"
+    learner.stack.db.execute(cancel, [jobs[0].id])
+    results = [
+        json_of(learner.request("GET", job.path("/api/ai-analysis/$id")), 200)["result"] for job in jobs
+    ]
+    assert [result and result["score"] for result in results] == [None, *scores[1:]]
+
+
+@clause("EV-HTTP-9")
 @matrix(__file__, "http/lists")
 def test_a_list_has_each_of_the_callers_rows_once(learner: Learner, row: Row) -> None:
     for weakness in "甲乙丙":

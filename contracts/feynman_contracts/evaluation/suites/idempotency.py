@@ -8,6 +8,7 @@ import httpx
 from feynman_harness.api import Gate, Lab, Reply, Row, Stack, clause, matrix
 
 from ..client import Job, Learner, json_of, unique
+from ..hashing import canonical_hash
 from ..probes import wait_for_next_second
 
 ENQUEUE = "ai.job.enqueue"
@@ -42,6 +43,32 @@ def test_a_second_request_is(row_learner: Learner, row: Row) -> None:
         assert _creations(learner) == {"job": 1, "snapshot": 1, ENQUEUE: 1}
         assert len(first.calls()) == 1
     assert first.one("result")["mastery_score"] == 11, "The first job's result was overwritten"
+
+
+@clause("EV-IDEM-1")
+def test_a_repeat_finds_its_own_job_among_others(learner: Learner) -> None:
+    """Each user and each key has a neighbour on either side, and one whose name begins with its own."""
+    endings = ("a", "b", "bb")
+    learners = [learner.other(learner.user + ending) for ending in endings]
+    jobs = [each.submit(submissionId=f"sub-{ending}") for each in learners for ending in endings]
+    found = [json_of(job.learner.post(job.draft), 200).get("jobId") for job in jobs]
+    assert found == [job.id for job in jobs], "A repeat got another submission's job"
+
+
+@clause("EV-IDEM-7")
+def test_a_derived_key_follows_the_formula(learner: Learner) -> None:
+    """Another formula would make each submission from before an upgrade look new."""
+    job = learner.submit(sessionId="s1", answerId="a1", knowledgeItemId=learner.add_item().id)
+    fields = (
+        "sessionId",
+        "answerId",
+        "knowledgeItemId",
+        "knowledgeItemTitle",
+        "knowledgeItemContent",
+        "userExplanation",
+    )
+    digest = canonical_hash([1, learner.user, *(job.draft.body[field] for field in fields)])
+    assert job.row["idempotency_key"] == f"feynman:{digest}"
 
 
 @clause("EV-IDEM-4")

@@ -93,6 +93,15 @@ def test_unstorable_text_is_replaced_in_every_list(learner: Learner) -> None:
     assert [stored[field] for field in LISTS] == [["a\ufffdb\ufffd"]] * len(LISTS)
 
 
+@clause("EV-LEGACY-9")
+def test_legacy_replaces_unstorable_text_too(legacy_learner: Learner) -> None:
+    def output(text: str) -> dict[str, Any]:
+        return legacy_learner.output(summary=text, **{field: [text] for field in LISTS})
+
+    job = legacy_learner.evaluate(Reply(json.dumps(output("a\0b\ud83d"))))
+    assert job.one("result")["raw_result"] == output("a\ufffdb\ufffd")
+
+
 @clause("EV-OUT-3")
 @matrix(__file__, "output/consumed")
 def test_a_field_reaches_the_result(learner: Learner, row: Row) -> None:

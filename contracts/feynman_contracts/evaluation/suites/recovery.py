@@ -77,6 +77,23 @@ def test_the_lease_is_renewed_during_a_slow_call(learner: Learner) -> None:
     assert len(job.calls()) == 1
 
 
+@clause("EV-RECOVER-6")
+def test_a_locked_job_holds_up_no_other_lease(learner: Learner) -> None:
+    db, leases = learner.stack.db, set()
+    with Gate() as gate:
+        locked, other = (each.submit(each.answer(gate)).called() for each in (learner, learner.other()))
+
+        def is_renewed_thrice() -> bool:
+            """By the third time the locked job has been due as well."""
+            leases.add(other.row["lease_expires_at"])
+            return len(leases) > 3
+
+        with db.connection.transaction():
+            db.execute("select from job where id = %s for update", [locked.id])
+            learner.stack.wait(is_renewed_thrice, "a lease to be renewed while another job is locked")
+    other.ends("succeeded")
+
+
 def _late_replies(learner: Learner, gate: Gate) -> dict[str, Reply]:
     return {
         "answer": learner.answer(gate, score=STALE, weaknesses=["stale"]),

@@ -120,6 +120,14 @@ def test_an_admins_cancel_aborts_the_model_call(learner: Learner) -> None:
     job.ends("cancelled")
 
 
+@clause("EV-STATE-4")
+def test_a_second_cancel_succeeds_and_a_late_one_is_a_conflict(learner: Learner) -> None:
+    with Gate() as gate:
+        json_of(learner.submit(learner.answer(gate)).cancelled().cancel(), 200)
+    for finished in (learner.evaluate(), learner.submit(Reply(status=400)).ends("failed")):
+        json_of(finished.cancel(), 409)
+
+
 @clause("EV-STATE-5")
 def test_a_retry_runs_the_same_job_with_fresh_attempts(learner: Learner) -> None:
     job = learner.submit(*[Reply("{}")] * 4, learner.answer()).ends("failed")

@@ -1,5 +1,5 @@
 # E16: the provider's replies in turn, the last one for ever. `good` is a valid evaluation, and a reply with no
-# content of its own carries one too. `calls` is a number or a range.
+# content of its own carries one too. `calls` is a number or a range, made in `rounds` equal rounds.
 - {id: 429 once, clause: EV-MODEL-2, replies: [{status: 429, headers: {Retry-After: '0'}}, good], calls: 2, attempts: 1}
 - {id: 500 once, clause: EV-MODEL-2, replies: [{status: 500}, good], calls: 2, attempts: 1}
 - {id: 502 that is not JSON, clause: EV-MODEL-2, replies: [{status: 502, body: <html>}, good], calls: 2, attempts: 1}
@@ -32,7 +32,13 @@
 
 - {id: cut off at the token limit, clause: EV-MODEL-6, replies: [{finish_reason: length}, good], calls: 2, attempts: 2}
 - {id: no finish reason, clause: EV-MODEL-6, replies: [{finish_reason: null}, good], calls: 2, attempts: 1}
+- {id: no JSON is retried,
+   clause: EV-MODEL-6, replies: [{blank_lines: 3, body: ''}, good], calls: 2, attempts: 1}
+- {id: no completion is retried, clause: EV-MODEL-6, replies: [{body: '{"choices": []}'}, good], calls: 2, attempts: 1}
+- {id: a blank answer is retried, clause: EV-MODEL-6, replies: [{content: ' '}, good], calls: 2, attempts: 1}
+- {id: a cut connection is retried, clause: EV-MODEL-6, replies: [{hang_up: true}, good], calls: 2, attempts: 1}
+- {id: 408 is retried, clause: EV-MODEL-6, replies: [{status: 408}, good], calls: 2, attempts: 1}
 - {id: every retry is used, clause: EV-MODEL-6, replies: [{status: 500}], ends: failed, calls: 12, attempts: 3}
 
 - {id: legacy invalid output for ever,
-   clause: EV-LEGACY-3, engine: legacy, replies: [{content: '{"score": 7}'}], ends: failed, calls: [3, 12]}
+   clause: EV-LEGACY-3, engine: legacy, replies: [{content: '{"score": 7}'}], ends: failed, calls: [3, 12], rounds: 3}
