@@ -1,16 +1,25 @@
-"""All that a pack may use. docs/packs.md is its manual."""
+"""All that a pack or another program may use. docs/packs.md is its manual."""
 
 from feynman_harness.channels.http.dialects.completion import ToolCall
 from feynman_harness.channels.http.model import Call, Reply, ScriptedModel
 from feynman_harness.channels.http.server import Gate
 from feynman_harness.channels.http.sink import Answer, CallbackSink, Delivery
 from feynman_harness.checks.shadow.fixture import ShadowRunner
-from feynman_harness.errors import Inconclusive, NotSupported, ServiceDied, StartError, WaitTimeout
+from feynman_harness.errors import (
+    Inconclusive,
+    NotSupported,
+    ServiceDied,
+    StartError,
+    UsageError,
+    WaitTimeout,
+)
 from feynman_harness.faults.fixtures import Racer, Sweeper
 from feynman_harness.faults.operation import Operation, Work
 from feynman_harness.ports import reserved_port
 from feynman_harness.postgres.database import Database
 from feynman_harness.report.evidence import Evidence
+from feynman_harness.report.model import Report
+from feynman_harness.runner.checking import check
 from feynman_harness.runner.matrix import Row, clause, matrix, read_matrix
 from feynman_harness.target.lab import Lab
 from feynman_harness.target.service_process import ServiceProcess
@@ -32,6 +41,7 @@ __all__ = [
     "Operation",
     "Racer",
     "Reply",
+    "Report",
     "Request",
     "Row",
     "Rule",
@@ -43,8 +53,10 @@ __all__ = [
     "StartError",
     "Sweeper",
     "ToolCall",
+    "UsageError",
     "WaitTimeout",
     "Work",
+    "check",
     "clause",
     "matrix",
     "read_matrix",

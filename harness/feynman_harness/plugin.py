@@ -113,9 +113,9 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     items[:] = [item for item in items if kept[item]]
     if run.handover:
         items.sort(key=selection.slowest_first)
-        run.emit(
-            Event(plan=[Planned(item=key_of(i), repeat=repeat_of(i), clauses=clauses_of(i)) for i in items])
-        )
+        plan = [Planned(item=key_of(i), repeat=repeat_of(i), clauses=clauses_of(i)) for i in items]
+        passed_over = selection.clauses_passed_over(item for item in kept if not kept[item])
+        run.emit(Event(plan=plan, passed_over=passed_over))
 
 
 @pytest.hookimpl(tryfirst=True)

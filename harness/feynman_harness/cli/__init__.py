@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import typer
 
-from feynman_harness.cli import doctor, explain, init, replay, shadow, stability, up, verify
+from feynman_harness.cli import accept, doctor, explain, init, replay, shadow, stability, up, verify
 from feynman_harness.errors import StartError, UsageError
 
 ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -31,6 +31,7 @@ for command in (
     shadow.shadow,
     stability.stability,
     replay.replay,
+    accept.accept,
     explain.explain,
     init.init,
     doctor.doctor,
@@ -54,11 +55,11 @@ def main() -> None:
 
 def _give_up(message: str) -> NoReturn:
     from feynman_harness.masking import Secrets
-    from feynman_harness.report.text import printable
+    from feynman_harness.report.text import inert
 
     secrets = Secrets()
     secrets.add_from_environment({**os.environ, "ARGUMENTS": " ".join(sys.argv)})
-    print(printable(secrets.mask(message)), file=sys.stderr)
+    print(inert(secrets.mask(message)), file=sys.stderr)
     sys.exit(2)  # Python would exit with 1, which a gate reads as a verdict of FAIL
 
 

@@ -2,18 +2,28 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from feynman_harness.report.model import Check, ClauseResult, Report
+from feynman_harness.report.causes import evidence_text
+from feynman_harness.report.model import Check, ClauseResult, Finding, Report
+from feynman_harness.report.overview import headline, variants
 from feynman_harness.report.text import one_line, printable
 
 
 def render(report: Report) -> str:
     root = Element("testsuites", name=printable(f"feynman {report.command}"))
-    suite = SubElement(root, "testsuite", name=printable(report.subject.target), time=f"{report.seconds:.3f}")
+    title = ", ".join(filter(None, [report.subject.target, variants(report)]))
+    if report.partial:
+        title += f" (partial run: {report.partial})"
+    suite = SubElement(root, "testsuite", name=printable(title), time=f"{report.seconds:.3f}")
+    SubElement(SubElement(suite, "properties"), "property", name="verdict", value=printable(headline(report)))
+    findings = {finding.id: finding for finding in report.findings}
     for clause in report.clauses:
         stand_in = Check(clause=clause.id, name=clause.says, status="not_checked", detail=clause.reason)
         for check in clause.checks or [stand_in]:
             name = f"{check.name} (run {check.repeat + 1})" if report.stability else check.name
-            _add_case(suite, clause.id, name, _outcome(clause, check), _story(report, check), check.seconds)
+            story = _story(check, findings.get(check.finding or ""))
+            _add_case(suite, clause.id, name, _outcome(clause, check), story, check.seconds)
+    for id in report.partial.left_out if report.partial else ():
+        _add_case(suite, id, "Left out of this run", "skipped", f"This run was {report.subject.scope}.")
     if report.problems or (report.verdict == "INCONCLUSIVE" and not report.unresolved()):
         _add_case(
             suite, "run", "The run reached a verdict", "error", "\n".join([report.reason, *report.problems])
@@ -29,16 +39,17 @@ def render(report: Report) -> str:
 def _outcome(clause: ClauseResult, check: Check) -> str | None:
     if check.status == "passed":
         return None
-    if clause.status == "waived" or not clause.required:
+    if "waived" in (clause.status, check.status) or not clause.required:
         return "skipped"
     return "failure" if check.status == "failed" else "error"
 
 
-def _story(report: Report, check: Check) -> str:
-    for finding in report.findings_of(check.clause):
-        if finding.id == check.finding:
-            return f"{check.detail}\n\n{finding.detail}\n\nReplay: {finding.replay}"
-    return check.detail
+def _story(check: Check, finding: Finding | None) -> str:
+    if finding is None:
+        return check.detail
+    accepted = finding.accepted and f"Accepted: {finding.accepted}"
+    parts = [check.detail, accepted, evidence_text(finding, len(finding.detail)), f"Replay: {finding.replay}"]
+    return "\n\n".join(filter(None, parts))
 
 
 def _add_case(

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from feynman_harness.report.model import ClauseResult, Report
+from feynman_harness.report.causes import Cause, evidence_text, open_causes, worth_telling_in_full
+from feynman_harness.report.model import Report
+from feynman_harness.report.overview import variants, work_done
 from feynman_harness.report.text import one_line, printable, shorten
 
 MOST_CHARACTERS = 60_000  # GitHub refuses a comment of more than 65,536
-FINDINGS_A_CLAUSE = 2
+IN_FULL_FOR_A_CLAUSE = 3
 
 
 def render(report: Report) -> str:
@@ -46,31 +48,87 @@ def _fence(text: str, shortest: int) -> str:
 
 
 def _blocks(report: Report) -> Iterator[str]:
+    """Each cause gets a line before any gets its evidence, since the end may not fit."""
+    causes = open_causes(report)
+    yield from _head(report)
+    for problem in report.problems:
+        yield _fenced(shorten(problem, 2000))
+    if causes:
+        yield "### What is wrong, worst first"
+        yield _index(causes)
+    if doubtful := [clause for clause in report.unresolved() if clause.status != "failed"]:
+        yield "### Not judged"
+        yield table(["Clause", "Status", "Why"], [(code(c.id), c.status, code(c.reason)) for c in doubtful])
+    yield from _exceptions(report)
+    yield from _history(report)
+    for heading, texts in (
+        ("Notices", report.notices),
+        ("Left out by design", report.left_out),
+        ("What this run could not see", report.blind_spots),
+    ):
+        if texts:
+            yield f"### {heading}"
+            yield "\n".join(f"- {code(text, 600)}" for text in texts)
+    for cause in worth_telling_in_full(causes, IN_FULL_FOR_A_CLAUSE, len(causes)):
+        yield _in_full(cause)
+
+
+def _head(report: Report) -> Iterator[str]:
     subject = report.subject
-    yield f"## {report.verdict}: {code(subject.target)}"
+    partial = (
+        f" (partial run: {report.partial or 'not every clause'})" if subject.scope or report.partial else ""
+    )
+    yield f"## {report.verdict}{partial}: " + ", ".join(
+        map(code, filter(None, [subject.target, variants(report)]))
+    )
     yield report.reason + (f" Scope: {code(subject.scope)}." if subject.scope else "")
     counts = report.counts()
     yield table([status.replace("_", " ") for status in counts], [list(counts.values())])
-    facts = {"variant": subject.variant, "commit": subject.commit, "contract": subject.contract_hash[:12]}
-    yield " · ".join(
-        f"{name} {code(value)}" for name, value in (facts | {"seed": str(subject.seed)}).items() if value
-    )
-    for problem in report.problems:
-        yield _fenced(shorten(problem, 2000))
+    facts = {"commit": subject.commit, "contract": subject.contract_hash[:12], "seed": str(subject.seed)}
+    yield " · ".join(f"{name} {code(value)}" for name, value in facts.items() if value)
+    yield "\n".join(f"- {name}: {code(work)}" for name, work in work_done(report).items())
+
+
+def _index(causes: Sequence[Cause]) -> str:
+    """A line for each cause. The lines grow shorter as they grow many, and past that the least harmful go."""
+    room = MOST_CHARACTERS * 3 // 4
+    limit = min(400, max(60, room // len(causes) - 90))
+    lines: list[str] = []
+    for cause in causes:
+        more = f" (and {len(cause.findings) - 1} more of this cause)" if cause.findings[1:] else ""
+        harm = f"**{cause.harm}** " if cause.harm else ""
+        line = (
+            f"- {harm}{code(cause.clause.id)} {code(cause.lead.summary, limit)} {code(cause.lead.id)}{more}"
+        )
+        room -= len(line) + 1
+        if room < 0:
+            return "\n".join([*lines, f"- {len(causes) - len(lines)} more are in `report.html`."])
+        lines.append(line)
+    return "\n".join(lines)
+
+
+def _exceptions(report: Report) -> Iterator[str]:
     if report.waivers:
         yield "### Waivers"
-        rows = [
-            (code(", ".join(w.clause)), w.state, code(w.owner), w.expires, code(w.reason))
-            for w in report.waivers
-        ]
-        yield table(["Clause", "State", "Owner", "Expires", "Reason"], rows)
-    unresolved = report.unresolved()
-    for clause in unresolved:
-        if clause.status == "failed":
-            yield from _failure(report, clause)
-    if doubtful := [clause for clause in unresolved if clause.status != "failed"]:
-        yield "### Not judged"
-        yield table(["Clause", "Status", "Why"], [(code(c.id), c.status, code(c.reason)) for c in doubtful])
+        yield table(
+            ["Clause", "State", "Owner", "Expires", "Reason"],
+            [
+                (code(", ".join(w.clause)), w.state, code(w.owner), w.expires, code(w.reason))
+                for w in report.waivers
+            ],
+        )
+    if report.accepted:
+        yield "### Accepted findings"
+        yield table(
+            ["Clause", "Cause", "Reason", "Findings"],
+            [
+                (code(a.clause), code(a.cause), code(a.reason), len(a.findings) or "none: no longer needed")
+                for a in report.accepted
+            ],
+        )
+
+
+def _history(report: Report) -> Iterator[str]:
     if report.stability:
         yield "### Stability"
         flaky = [
@@ -83,17 +141,16 @@ def _blocks(report: Report) -> Iterator[str]:
         yield f"### Since {since.started:%Y-%m-%d %H:%M} UTC ({since.verdict})"
         changes = [(code(c.clause), c.before or "absent", c.after or "absent") for c in since.changes]
         yield table(["Clause", "Before", "Now"], changes) if changes else "No clause changed its status."
-    if report.blind_spots:
-        yield "### What this run could not see"
-        yield "\n".join(f"- {code(spot)}" for spot in report.blind_spots)
 
 
-def _failure(report: Report, clause: ClauseResult) -> Iterator[str]:
-    yield f"### {code(clause.id)} failed ({code(clause.source)})"
-    yield f"Clause: {code(clause.says, 600)}\n\nFix: {code(clause.advice, 600)}"
-    findings = report.findings_of(clause.id)
-    for finding in findings[:FINDINGS_A_CLAUSE]:
-        story = (shorten(finding.summary, 600), shorten(finding.detail, 1500), finding.replay)
-        yield _fenced("\n\n".join(filter(None, story)))
-    if (more := len(findings) - FINDINGS_A_CLAUSE) > 0:
-        yield f"{more} more in `report.html`."
+def _in_full(cause: Cause) -> str:
+    clause, finding = cause.clause, cause.lead
+    commands = "\n".join(filter(None, [finding.replay, finding.accept]))
+    parts = [
+        f"### {code(finding.id)}: {code(clause.id)} failed ({code(clause.source)})",
+        f"Clause: {code(clause.says, 600)}",
+        _fenced(f"{shorten(finding.summary, 600)}\n\n{evidence_text(finding, 1500)}".rstrip()),
+        f"Fix: {code(clause.advice, 600)}",
+        commands and _fenced(commands),
+    ]
+    return "\n\n".join(filter(None, parts))

@@ -14,7 +14,7 @@ LONGEST_TEXT = 20_000
 # A replay needs these exactly as they are, or their author wrote them for the report's reader.
 VERBATIM = frozenset(
     {"id", "clause", "item", "finding", "focus", "replay", "accept", "target_file", "variant", "arguments"}
-    | {"says", "advice", "owner", "waived", "commit", "contract_hash"}
+    | {"says", "advice", "owner", "waived", "target", "commit", "contract_hash"}
 )
 
 

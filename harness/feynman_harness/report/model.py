@@ -35,6 +35,10 @@ class Finding(Record):
     log: str = ""
     """The end of the service's log."""
     replay: str = ""
+    accept: str = ""
+    """The command that accepts it, if it can be accepted."""
+    accepted: str = ""
+    """The reason, if its cause has been accepted."""
     item: str
     """The pytest item that found it. With the seed and the focus, this is all that a replay needs."""
     seed: int
@@ -75,6 +79,28 @@ class WaiverResult(Record):
     waived: list[str] = []
 
 
+class AcceptedCause(Record):
+    clause: str
+    cause: str
+    reason: str
+    since: date | None = None
+    findings: list[str] = []
+    """Empty if a full run no longer met this cause, so that its entry can be deleted."""
+
+
+class PartialRun(Record):
+    """How a run that was narrowed compares with a full one, in required clauses."""
+
+    clauses_run: int
+    left_out: list[str] = []
+    in_part: list[str] = []
+    """Clauses that were judged by only some of their checks."""
+
+    def __str__(self) -> str:
+        in_part = f", {len(self.in_part)} of them only in part" if self.in_part else ""
+        return f"{self.clauses_run} of {self.clauses_run + len(self.left_out)} clauses{in_part}"
+
+
 class Stability(Record):
     clause: str
     runs: int
@@ -104,7 +130,9 @@ class Subject(Record):
 
     target: str
     target_file: str
-    """As a replay needs it: an installed target's name, or an absolute path."""
+    """As a replay needs it: an installed target's name, or a path from the run's working directory."""
+    working_directory: str | None = None
+    """The way there from the report's folder."""
     variant: str | None = None
     commit: str | None = None
     fingerprint: str | None = None
@@ -117,6 +145,8 @@ class Subject(Record):
     scope: str = ""
     """Empty for a full verification; otherwise the part that ran."""
     arguments: dict[str, JsonValue] = {}
+    path_arguments: list[str] = []
+    """The arguments that are paths from the run's working directory."""
 
 
 class Report(Record):
@@ -130,6 +160,8 @@ class Report(Record):
     clauses: list[ClauseResult]
     findings: list[Finding] = []
     waivers: list[WaiverResult] = []
+    accepted: list[AcceptedCause] = []
+    partial: PartialRun | None = None
     problems: list[str] = []
     """Faults of the run itself. Any one rules out a pass."""
     blind_spots: list[str] = []
@@ -144,11 +176,10 @@ class Report(Record):
     since: Comparison | None = None
 
     def counts(self) -> dict[Status, int]:
+        """Clauses by status. What a partial run left out counts as not checked."""
         counted = Counter(clause.status for clause in self.clauses)
+        counted["not_checked"] += len(self.partial.left_out) if self.partial else 0
         return {status: counted[status] for status in STATUSES}
-
-    def findings_of(self, clause: str) -> list[Finding]:
-        return [finding for finding in self.findings if finding.clause == clause]
 
     def unresolved(self) -> list[ClauseResult]:
         """The required clauses that stand in the way of a pass, worst first."""

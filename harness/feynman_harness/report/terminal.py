@@ -4,22 +4,26 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import groupby
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
+from feynman_harness.report.causes import Cause, evidence_text, open_causes, worth_telling_in_full
 from feynman_harness.report.evidence import ItemResult
-from feynman_harness.report.model import ClauseResult, Report
-from feynman_harness.report.text import one_line, printable, shorten
+from feynman_harness.report.model import Report
+from feynman_harness.report.overview import headline, plural, work_done
+from feynman_harness.report.text import inert, one_line, shorten
 
 COLOURS = {"PASS": "green", "CONDITIONAL_PASS": "yellow", "FAIL": "red", "INCONCLUSIVE": "yellow"}
-FINDINGS_A_CLAUSE = 2
+IN_FULL_FOR_A_CLAUSE = 3
+MOST_IN_FULL = 12
 
 
 def say(console: Console, text: str = "", style: str = "", indent: int = 0) -> None:
     """Print as plain text, whatever it holds, and unwrapped, so that a command can be copied."""
-    console.print(Text(textwrap.indent(printable(text), " " * indent), style), soft_wrap=True)
+    console.print(Text(textwrap.indent(inert(text), " " * indent), style), soft_wrap=True)
 
 
 class LiveProgress:
@@ -30,6 +34,12 @@ class LiveProgress:
         self._task = progress.add_task("Checking", total=None)
         self._total = 0
         self._done = 0
+
+    def stop(self) -> Console:
+        """Take the bar off the screen, and hand over the console."""
+        if self._progress.live.is_started:
+            self._progress.stop()
+        return self._progress.console
 
     def planned(self, total: int) -> None:
         self._total = total
@@ -54,11 +64,10 @@ def live_progress(console: Console) -> Iterator[LiveProgress]:
 
 
 def show(console: Console, report: Report) -> None:
+    _show_causes(console, open_causes(report))
     doubtful = defaultdict(list)
     for clause in report.unresolved():
-        if clause.status == "failed":
-            _show_failure(console, report, clause)
-        else:
+        if clause.status != "failed" or not any(check.finding for check in clause.checks):
             doubtful[clause.status.replace("_", " "), shorten(clause.reason, 1200)].append(clause.id)
     for (status, reason), clauses in doubtful.items():
         say(console, f"\n{', '.join(clauses)}: {status}", "bold yellow")
@@ -66,56 +75,59 @@ def show(console: Console, report: Report) -> None:
     for problem in report.problems:
         say(console, f"\n{problem}", "yellow")
     say(console)
-    for waiver in report.waivers:
-        say(
-            console,
-            f"Waiver {waiver.state}: {', '.join(waiver.clause)} ({waiver.owner}, to {waiver.expires})",
-            "yellow",
-        )
+    for line in _exceptions(report):
+        say(console, line, "yellow")
     for row in report.stability:
         seeds = f"  seeds {', '.join(map(str, row.seeds[:10]))}" if row.seeds else ""
-        say(
-            console,
-            f"{row.clause}: {row.failures} of {row.runs} runs failed{seeds}",
-            "red" if row.failures else "",
-        )
-    for change in report.since.changes if report.since else ():
-        say(
-            console,
-            f"Changed: {change.clause} was {change.before or 'absent'}, is {change.after or 'absent'}",
-        )
-    for label, texts in (("Notice", report.notices), ("Left out", report.left_out)):
-        for text in texts:
-            say(console, f"{label}: {one_line(text)}")
-    for line in _work_done(report):
+        line = f"{row.clause}: {row.failures} of {row.runs} runs failed{seeds}"
+        say(console, line, "red" if row.failures else "")
+    for line in _summary(report):
         say(console, line)
-    say(console, f"{report.verdict}: {report.reason}", f"bold {COLOURS[report.verdict]}")
+    say(console, headline(report), f"bold {COLOURS[report.verdict]}")
 
 
-def _show_failure(console: Console, report: Report, clause: ClauseResult) -> None:
-    say(console, f"\n{clause.id} failed ({clause.source}): {clause.says}", "bold red")
-    findings = report.findings_of(clause.id)
-    for finding in findings[:FINDINGS_A_CLAUSE]:
-        say(console, f"{finding.id}: {one_line(finding.summary, 500)}", indent=2)
-        if finding.detail:
-            say(console, shorten(finding.detail, 2500), "dim", indent=4)
-        say(console, f"Replay: {finding.replay}", indent=4)
-    if (more := len(findings) - FINDINGS_A_CLAUSE) > 0:
-        say(console, f"{more} more in the report.", indent=2)
-    say(console, f"Fix: {clause.advice}", indent=2)
+def _show_causes(console: Console, causes: list[Cause]) -> None:
+    """The worst causes in full, and then every other one in a line."""
+    in_full = worth_telling_in_full(causes, IN_FULL_FOR_A_CLAUSE, MOST_IN_FULL)
+    for clause, group in groupby(in_full, lambda cause: cause.clause):
+        say(console, f"\n{clause.id} failed ({clause.source}): {clause.says}", "bold red")
+        for cause in group:
+            finding = cause.lead
+            say(console, f"{finding.id}: {_in_a_line(cause, 500)}", indent=2)
+            if story := evidence_text(finding, 2500):
+                say(console, story, "dim", indent=4)
+            for label, command in (("Replay", finding.replay), ("Accept", finding.accept)):
+                if command:
+                    say(console, f"{label}: {command}", indent=4)
+        say(console, f"Fix: {clause.advice}", indent=2)
+    told = {cause.lead.id for cause in in_full}
+    if others := [cause for cause in causes if cause.lead.id not in told]:
+        say(console, f"\n{plural(len(others), 'more cause')}, worst first:", "bold red")
+    for cause in others:
+        say(console, f"{cause.lead.id} {cause.clause.id}: {_in_a_line(cause, 240)}", indent=2)
 
 
-def _work_done(report: Report) -> Iterator[str]:
+def _in_a_line(cause: Cause, limit: int) -> str:
+    harm = f"[{cause.harm}] " if cause.harm else ""
+    more = f" (and {len(cause.findings) - 1} more of this cause)" if cause.findings[1:] else ""
+    return f"{harm}{one_line(cause.lead.summary, limit)}{more}"
+
+
+def _exceptions(report: Report) -> Iterator[str]:
+    for waiver in report.waivers:
+        yield f"Waiver {waiver.state}: {', '.join(waiver.clause)} ({waiver.owner}, to {waiver.expires})"
+    for entry in report.accepted:
+        state = "Accepted" if entry.findings else "Accepted, but no longer needed"
+        yield f"{state}: {entry.clause}, {one_line(entry.cause)} ({one_line(entry.reason)})"
+
+
+def _summary(report: Report) -> Iterator[str]:
+    for change in report.since.changes if report.since else ():
+        yield f"Changed: {change.clause} was {change.before or 'absent'}, is {change.after or 'absent'}"
+    for label, texts in (("Notice", report.notices), ("Left out", report.left_out)):
+        yield from (f"{label}: {one_line(text, 600)}" for text in texts)
     if report.subject.scope:
         yield f"Scope: {report.subject.scope}"
-    yield "Clauses: " + ", ".join(
-        f"{count} {status.replace('_', ' ')}" for status, count in report.counts().items()
-    )
-    work = {
-        "checks": sum(len(clause.checks) for clause in report.clauses),
-        "faults": sum(len(step.cells) for sweep in report.sweeps for step in sweep.steps),
-        "schedules": sum(race.schedules for race in report.races),
-        "shadow cases": sum(shadow.cases for shadow in report.shadows),
-    }
-    counted = ", ".join(f"{count} {name}" for name, count in work.items() if count) or "no checks"
-    yield f"Work: {counted} in {report.seconds:.0f} s, seed {report.subject.seed}"
+    counts = (f"{count} {status.replace('_', ' ')}" for status, count in report.counts().items())
+    yield f"Clauses: {', '.join(counts)}"
+    yield f"Work: {'; '.join(work_done(report).values())}; in {report.seconds:.0f} s, seed {report.subject.seed}"

@@ -6,21 +6,26 @@ from datetime import date
 from fnmatch import fnmatchcase
 
 from feynman_harness.report.model import (
+    AcceptedCause,
     Change,
     Check,
     ClauseResult,
     Comparison,
+    Finding,
     Report,
     Stability,
     WaiverResult,
 )
 from feynman_harness.report.record import Status, Verdict
+from feynman_harness.target.accepted import Accepted
 from feynman_harness.target.pack import Clause
 from feynman_harness.target.spec import Waiver
 
 EXIT_STATUS: dict[Verdict, int] = {"PASS": 0, "CONDITIONAL_PASS": 0, "FAIL": 1, "INCONCLUSIVE": 3}
 WORST_FIRST: tuple[Status, ...] = ("failed", "inconclusive", "not_checked", "passed")
+ACCEPTED = "Every cause of its failures is accepted."
 NOT_OPTED_IN = "A convention of the reference engine. Set `conventions = true` to check it."
+INTERRUPTED = "The run was interrupted, so this report holds only the checks that had ended by then."
 NEVER_TRIGGERED = "No check of this clause ran."
 
 
@@ -38,6 +43,30 @@ def judge_clause(clause: Clause, checks: Sequence[Check], *, required: bool) -> 
     reason = "" if worst.status == "passed" else worst.detail
     ordered = sorted(checks, key=lambda check: (check.name, check.repeat))
     return ClauseResult(**facts, status=worst.status, reason=reason, checks=ordered)
+
+
+def apply_accepted(
+    clauses: Sequence[ClauseResult], findings: Sequence[Finding], entries: Sequence[Accepted]
+) -> list[AcceptedCause]:
+    """Waive the checks whose cause is accepted. Any other failure or doubt of the same clause still stands."""
+    results = []
+    for entry in entries:
+        excused = [finding for finding in findings if entry.excuses(finding.clause, finding.cause)]
+        for finding in excused:
+            finding.accepted = entry.reason
+        ids = list(dict.fromkeys(finding.id for finding in excused))
+        results.append(AcceptedCause(**entry.model_dump(exclude={"date"}), since=entry.date, findings=ids))
+    # A repeated check can fail in one place, and so under one id, for two causes.
+    accepted = {f.id for f in findings if f.accepted} - {f.id for f in findings if not f.accepted}
+    for clause in clauses:
+        waived = [check for check in clause.checks if check.status == "failed" and check.finding in accepted]
+        for check in waived:
+            check.status = "waived"
+        if waived:
+            standing = [check for check in clause.checks if check.status not in ("passed", "waived")]
+            worst = min(standing, key=lambda check: WORST_FIRST.index(check.status), default=None)
+            clause.status, clause.reason = (worst.status, worst.detail) if worst else ("waived", ACCEPTED)
+    return results
 
 
 def apply_waivers(
@@ -58,7 +87,9 @@ def apply_waivers(
     return results
 
 
-def decide(clauses: Sequence[ClauseResult], problems: Sequence[str]) -> tuple[Verdict, str]:
+def decide(
+    clauses: Sequence[ClauseResult], problems: Sequence[str], *, is_partial: bool = False
+) -> tuple[Verdict, str]:
     """The verdict, and one sentence that says why."""
     required = [clause for clause in clauses if clause.required]
 
@@ -66,18 +97,23 @@ def decide(clauses: Sequence[ClauseResult], problems: Sequence[str]) -> tuple[Ve
         return sum(clause.status in statuses for clause in required)
 
     def share(count: int) -> str:
-        return f"{count} of {len(required)} required clauses"
+        return f"{count} of {len(required)} {'selected' if is_partial else 'required'} clauses"
 
     if failed := having("failed"):
         return "FAIL", f"{share(failed)} failed."
     if problems:
-        return "INCONCLUSIVE", "The run itself went wrong."
+        return (
+            "INCONCLUSIVE",
+            "The run was interrupted." if INTERRUPTED in problems else "The run itself went wrong.",
+        )
     if doubtful := having("inconclusive", "not_checked"):
         return "INCONCLUSIVE", f"{share(doubtful)} could not be judged."
-    if not any(check.status in ("passed", "failed") for clause in required for check in clause.checks):
+    if not any(
+        check.status in ("passed", "failed", "waived") for clause in required for check in clause.checks
+    ):
         return "INCONCLUSIVE", "Nothing was checked. Give the target contracts, or operations and rules."
     if waived := having("waived"):
-        return "CONDITIONAL_PASS", f"{share(len(required) - waived)} passed; the rest are waived."
+        return "CONDITIONAL_PASS", f"{share(len(required) - waived)} passed; the rest are waived or accepted."
     return "PASS", f"{share(len(required))} passed."
 
 

@@ -61,6 +61,8 @@ class Event(Record):
     """One line of the events file. A planned item that never gets a result is inconclusive."""
 
     plan: list[Planned] | None = None
+    passed_over: list[str] = []
+    """With the plan: the clauses of the items that a full run would have run, and this one does not."""
     result: ItemResult | None = None
     usage_error: str | None = None
     secrets: list[str] = []

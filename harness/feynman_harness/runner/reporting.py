@@ -7,7 +7,15 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 
 from feynman_harness.report import verdict
-from feynman_harness.report.model import Check, ClauseResult, Report, Subject
+from feynman_harness.report.model import (
+    AcceptedCause,
+    Check,
+    ClauseResult,
+    Finding,
+    PartialRun,
+    Report,
+    Subject,
+)
 from feynman_harness.runner.catalogue import catalogue, contract_hash, is_required
 from feynman_harness.runner.fingerprint import fingerprint
 from feynman_harness.runner.job import Job, Selection
@@ -16,6 +24,7 @@ from feynman_harness.target.pack import Pack
 from feynman_harness.target.spec import Target, Waiver
 
 LOST = "The process that ran this check ended before the check did."
+CUT_SHORT = "The run was interrupted before this check ended."
 DID_NOT_RECUR = (
     "The finding did not recur, but nothing shows that the service's files or settings have changed. It may "
     "depend on timing, or on what other checks left. `feynman stability --clause {clause}` repeats the check."
@@ -28,11 +37,17 @@ def assemble(
     now = datetime.now(UTC)
     clauses = _judge_clauses(job.selection, target, packs, results)
     stability = verdict.count_flakes(clauses, job.seed) if command == "stability" else []
-    waivers = verdict.apply_waivers(clauses, _waivers_in_scope(job.selection, target, clauses), now.date())
-    decision, reason = verdict.decide(clauses, results.problems)
     items = sorted(results.items, key=lambda item: (item.item, item.repeat))
     required = {clause.id for clause in clauses if clause.required}
-    findings = {f.id: f for item in reversed(items) for f in reversed(item.findings) if f.clause in required}
+    found = [finding for item in items for finding in item.findings if finding.clause in required]
+    accepted = _apply_accepted(job.selection, results, clauses, found)
+    waivers = verdict.apply_waivers(clauses, _waivers_in_scope(job.selection, target, clauses), now.date())
+    problems = [verdict.INTERRUPTED] * results.interrupted + results.problems
+    partial = _partial_run(job.selection, target, packs, results, required)
+    decision, reason = verdict.decide(clauses, problems, is_partial=bool(partial))
+    findings: dict[str, Finding] = {}
+    for finding in sorted(found, key=lambda finding: bool(finding.accepted)):
+        findings.setdefault(finding.id, finding)
     attachments = [
         attachment for item in items if not item.repeat or item.findings for attachment in item.attachments
     ]
@@ -40,15 +55,17 @@ def assemble(
     blind_spots += [spot for pack in packs for spot in pack.manifest.blind_spots]
     return Report(
         verdict=decision,
-        reason=reason,
+        reason=f"{reason} Partial run: {partial}." if partial else reason,
         command=command,
         started=started,
         seconds=round((now - started).total_seconds(), 1),
-        subject=_subject(job, target, packs, has_findings=bool(findings)),
+        subject=_subject(job, target, packs, results, has_findings=bool(findings)),
         clauses=clauses,
-        findings=list(reversed(findings.values())),
+        findings=list(findings.values()),
         waivers=waivers,
-        problems=results.problems,
+        accepted=accepted,
+        partial=partial,
+        problems=problems,
         blind_spots=list(dict.fromkeys(blind_spots)),
         left_out=list(dict.fromkeys(text for item in items for text in item.left_out)),
         notices=list(dict.fromkeys(text for item in items for text in item.notices)),
@@ -69,7 +86,11 @@ def _judge_clauses(
     for planned in results.plan or ():
         for id in planned.clauses if (planned.item, planned.repeat) not in finished else ():
             lost = Check(
-                clause=id, name=planned.item, status="inconclusive", detail=LOST, repeat=planned.repeat
+                clause=id,
+                name=planned.item,
+                status="inconclusive",
+                detail=CUT_SHORT if results.interrupted else LOST,
+                repeat=planned.repeat,
             )
             checks[id].append(lost)
     for check in checks[selection.replayed_clause or ""] if selection.must_recur else ():
@@ -99,6 +120,39 @@ def _owed(selection: Selection, target: Target, packs: Sequence[Pack]) -> set[st
     return {id for id in ids if verdict.matches_any(id, selection.clauses or ["*"])}
 
 
+def _partial_run(
+    selection: Selection, target: Target, packs: Sequence[Pack], results: Results, judged: set[str]
+) -> PartialRun | None:
+    if selection == Selection():
+        return None
+    known = catalogue(target, packs)
+    in_full_run = _owed(Selection(), target, packs).union(results.passed_over)
+    return PartialRun(
+        clauses_run=len(judged),
+        left_out=[id for id in known if id in in_full_run - judged and is_required(known[id], target)],
+        in_part=[id for id in known if id in judged and (selection.focus or id in results.passed_over)],
+    )
+
+
+def _apply_accepted(
+    selection: Selection, results: Results, clauses: Sequence[ClauseResult], findings: Sequence[Finding]
+) -> list[AcceptedCause]:
+    """A replay shows the bare finding. Only a run that judged a clause in full can tell that an entry is stale."""
+    if selection.item:
+        return []
+    is_full = selection == Selection() and not results.interrupted and not results.problems
+    in_doubt = {
+        clause.id.lower()
+        for clause in clauses
+        if not clause.checks
+        or any(check.status in ("inconclusive", "not_checked") for check in clause.checks)
+    }
+    applied = verdict.apply_accepted(clauses, findings, results.accepted)
+    return [
+        entry for entry in applied if entry.findings or (is_full and entry.clause.lower() not in in_doubt)
+    ]
+
+
 def _waivers_in_scope(selection: Selection, target: Target, clauses: Sequence[ClauseResult]) -> list[Waiver]:
     """A replay shows the bare finding, and a partial run cannot tell that a waiver of another part is unused."""
     if selection.item:
@@ -108,7 +162,9 @@ def _waivers_in_scope(selection: Selection, target: Target, clauses: Sequence[Cl
     return [w for w in target.waivers if any(verdict.matches_any(clause.id, w.clause) for clause in clauses)]
 
 
-def _subject(job: Job, target: Target, packs: Sequence[Pack], *, has_findings: bool) -> Subject:
+def _subject(
+    job: Job, target: Target, packs: Sequence[Pack], results: Results, *, has_findings: bool
+) -> Subject:
     selection = job.selection
     scope = [
         selection.fixture and f"only the {selection.fixture} checks",
@@ -122,6 +178,7 @@ def _subject(job: Job, target: Target, packs: Sequence[Pack], *, has_findings: b
         commit=_commit(target),
         fingerprint=fingerprint(target, job.variant) if has_findings else None,
         harness_version=version("feynman-signoff"),
+        postgres_version=results.postgres_version,
         packs=[pack.name for pack in packs[1:]],
         contract_hash=contract_hash(target, packs),
         seed=job.seed,

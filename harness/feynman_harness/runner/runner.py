@@ -8,15 +8,17 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
-from typing import BinaryIO, Protocol
+from typing import BinaryIO
 
 from feynman_harness.errors import StartError
 from feynman_harness.masking import Secrets
 from feynman_harness.postgres.server import Server
 from feynman_harness.process import Process
 from feynman_harness.report.evidence import ItemResult
+from feynman_harness.report.model import Report
 from feynman_harness.runner.job import HANDOVER_VARIABLE, Event, Handover, Job, Planned
 from feynman_harness.runner.packages import package_name
+from feynman_harness.target.accepted import Accepted
 from feynman_harness.target.pack import Pack
 from feynman_harness.waiting import wait_for
 
@@ -36,16 +38,30 @@ ORDINARY_EXITS = (0, 1, 5)
 REMOVER = 'trap "" HUP INT TERM; read _; rm -rf "$0" || { sleep 1; rm -rf "$0"; }'
 
 
-class Watcher(Protocol):
-    def planned(self, total: int) -> None: ...
-    def finished(self, result: ItemResult) -> None: ...
+class Watcher:
+    """Hears how a run proceeds. This one ignores it all."""
+
+    def planned(self, total: int) -> None:
+        pass
+
+    def finished(self, result: ItemResult) -> None:
+        pass
+
+    def concluded(self, report: Report) -> None:
+        """The report is written. The run's processes may not have ended yet."""
 
 
 @dataclass
 class Results:
+    """All that a report is made from. It grows as checks end, so an interrupted run has something to tell."""
+
     plan: list[Planned] | None = None
+    passed_over: list[str] = field(default_factory=list)
     items: list[ItemResult] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    accepted: list[Accepted] = field(default_factory=list)
+    postgres_version: str = ""
+    interrupted: bool = False
 
 
 def run_suites(
@@ -56,30 +72,29 @@ def run_suites(
     watcher: Watcher,
     workers: int,
     count: int,
-) -> Results:
-    with ExitStack() as teardown:
-        scratch = teardown.enter_context(_scratch_folder())
-        handover = Handover(
-            job=job,
-            server_url=server.url,
-            prefix=server.prefix,
-            planted=secrets.planted,
-            scratch=scratch,
-            mask_key=secrets.key,
-        )
-        handover.events.touch()
-        events = teardown.enter_context(handover.events.open("rb"))
-        pytest = _start_pytest(handover, packs, workers, count)
-        # Asked first, so that its workers stop their services before the scratch folder goes.
-        teardown.callback(pytest.stop, 10)
-        results = Results()
-        for event in _follow(events, lambda: pytest.exit_status is not None):
-            for secret in event.secrets:
-                secrets.add(secret)
-            _take(event, results, watcher)
-        if results.plan is None or pytest.exit_status not in ORDINARY_EXITS:
-            results.problems.append(pytest.describe())
-        return results
+    results: Results,
+    teardown: ExitStack,
+) -> None:
+    """Fill `results`. The clean-up is left to `teardown`, so that an interrupted run can report first."""
+    handover = Handover(
+        job=job,
+        server_url=server.url,
+        prefix=server.prefix,
+        planted=secrets.planted,
+        scratch=teardown.enter_context(_scratch_folder()),
+        mask_key=secrets.key,
+    )
+    handover.events.touch()
+    events = teardown.enter_context(handover.events.open("rb"))
+    pytest = _start_pytest(handover, packs, workers, count)
+    # Asked first, so that its workers stop their services before the scratch folder goes.
+    teardown.callback(pytest.stop, 10)
+    for event in _follow(events, lambda: pytest.exit_status is not None):
+        for secret in event.secrets:
+            secrets.add(secret)
+        _take(event, results, watcher)
+    if results.plan is None or pytest.exit_status not in ORDINARY_EXITS:
+        results.problems.append(pytest.describe())
 
 
 @contextmanager
@@ -130,7 +145,7 @@ def _take(event: Event, results: Results, watcher: Watcher) -> None:
     if refusal := event.usage_error or (event.result and event.result.cannot_start):
         raise StartError(refusal)
     if event.plan is not None and results.plan is None:
-        results.plan = event.plan
+        results.plan, results.passed_over = event.plan, event.passed_over
         watcher.planned(len(event.plan))
     if event.result:
         results.items.append(event.result)

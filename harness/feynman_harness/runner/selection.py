@@ -1,5 +1,7 @@
 """Which of the collected items run, and in what order."""
 
+from collections.abc import Iterable
+
 import pytest
 
 from feynman_harness.errors import UsageError, suggest
@@ -31,6 +33,11 @@ def is_selected(item: pytest.Item, session: Session) -> bool:
         and selection.fixture in (None, *_fixtures(item))
         and selection.item in (None, key_of(item))
     )
+
+
+def clauses_passed_over(deselected: Iterable[pytest.Item]) -> list[str]:
+    items = [item for item in deselected if not _has_nothing_to_drive(item)]
+    return sorted({clause for item in items for clause in clauses_of(item)})
 
 
 def slowest_first(item: pytest.Item) -> int:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from feynman_harness.report import files
 from feynman_harness.waiting import wait_for
 from tests.support.command import FEYNMAN
 
@@ -52,10 +53,16 @@ def test_after_a_signal(notes, edit, scratch, number):
         wait_for((notes / "hanging").exists, "the check to hang", 120)
         assert len(survivors(scratch)) > 3
         run.send_signal(number)
+        output = run.stdout.read()
 
     wait_for(lambda: not survivors(scratch), "every process to end")
-    assert not (notes / "feynman-report").exists()
-    if number != signal.SIGKILL:
+    if number == signal.SIGKILL:
+        assert not (notes / "feynman-report").exists()
+    else:
+        report = files.read(notes / "feynman-report")
+        assert (report.verdict, report.reason) == ("INCONCLUSIVE", "The run was interrupted.")
+        assert "interrupted before this check ended" in report.unresolved()[0].reason
+        assert "INCONCLUSIVE" in output
         assert run.returncode == 128 + number
         assert list(scratch.iterdir()) == []
 
