@@ -1,105 +1,15 @@
-"""Every committed write to every table, captured by triggers. No mapping and no superuser is needed.
+"""Every committed write to every table of a service's databases. No mapping and no superuser is needed."""
 
-Triggers rather than logical decoding: they work on any `--postgres` server, see unlogged tables, and give
-whole rows. The log is written in the service's own transaction, so what rolls back never appears in it.
-"""
-
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from typing import Any, Literal, Protocol
 
-from psycopg import sql
-
+from feynman_harness.postgres.capture import KEYS, NAMES, SERIALS, Capture
+from feynman_harness.postgres.companions import companions, shared_databases
 from feynman_harness.postgres.database import Database
-from feynman_harness.postgres.undo import UndoLog
 
 # BullMQ's tables are a transport, like Redis: what it carries shows in what the job then does.
 ALWAYS_IGNORED = ("bullmq.*",)
-VACUUM_EVERY = 2000
-
-# row_to_json, since to_jsonb would fail the service's write of a json column that holds \u0000.
-INSTALL = """
-create schema feynman_changes;
-create unlogged table feynman_changes.log (
-    id bigint generated always as identity, name text, before text, after text,
-    transaction text default pg_current_xact_id()::text, backend int default pg_backend_pid(),
-    relation oid, old_record text, new_record text);
-create function feynman_changes.capture() returns trigger language plpgsql security definer
-set timezone = 'UTC' set extra_float_digits = 1 set intervalstyle = 'iso_8601' set bytea_output = 'hex'
-set datestyle = 'iso' as $$
-declare
-    undoable boolean := tg_argv[1];
-begin
-    if tg_op = 'TRUNCATE' then
-        execute format('insert into feynman_changes.log (name, before, relation, old_record)'
-            ' select $1, row_to_json(t.*)::text, $2, (t.*)::text from only %s t', tg_relid::regclass)
-            using tg_argv[0], tg_relid;
-    else
-        insert into feynman_changes.log (name, before, after, relation, old_record, new_record)
-        values (tg_argv[0],
-            case when tg_op <> 'INSERT' then row_to_json(old)::text end,
-            case when tg_op <> 'DELETE' then row_to_json(new)::text end,
-            tg_relid,
-            case when undoable and tg_op <> 'INSERT' then old::text end,
-            case when undoable and tg_op <> 'DELETE' then new::text end);
-    end if;
-    return null;
-end $$
-"""
-
-WATCH = """
-create trigger feynman_rows after insert or update or delete on {table}
-    for each row execute function feynman_changes.capture({name}, {undoable});
-create trigger feynman_truncate before truncate on {table}
-    for each statement execute function feynman_changes.capture({name}, {undoable});
-alter table {table} enable always trigger feynman_rows, enable always trigger feynman_truncate;
-insert into feynman_changes.log (name, after, backend)
-    select {name}, row_to_json(t.*)::text, 0 from only {table} t where {is_new}
-"""
-
-# A partition goes by its parent's name, and a table in `public` by its own alone.
-NAMES = """
-with named as (
-    select c.oid, c.relkind, n.nspname, c.relname,
-           concat(nullif(rn.nspname, 'public') || '.', root.relname) as name
-    from pg_class c join pg_namespace n on n.oid = c.relnamespace
-    join pg_class root on root.oid = coalesce(pg_partition_root(c.oid), c.oid)
-    join pg_namespace rn on rn.oid = root.relnamespace
-    where c.relkind in ('r', 'p') and n.nspname !~ '^(pg_|information_schema$|feynman_changes$)')
-"""
-
-UNWATCHED = f"""{NAMES}
-select nspname, relname, name,
-       pg_has_role((select relowner from pg_class where oid = named.oid), 'usage') as is_ours
-from named
-where relkind = 'r'
-  and not exists (select from pg_trigger where tgrelid = named.oid and tgname = 'feynman_rows')
-"""
-
-SERIALS = f"""{NAMES},
-serial as (
-    select attrelid, attnum, name || '.' || attname as name
-    from pg_attribute join named on named.oid = attrelid
-    left join pg_attrdef on (adrelid, adnum) = (attrelid, attnum)
-    where not attisdropped and (attidentity <> '' or pg_get_expr(adbin, adrelid) ^@ 'nextval('))
-select name, name as source from serial
-union
-select named.name || '.' || a.attname, serial.name
-from pg_constraint c cross join unnest(conkey, confkey) as pair(own, other)
-join named on named.oid = conrelid
-join pg_attribute a on (a.attrelid, a.attnum) = (conrelid, own)
-join serial on (serial.attrelid, serial.attnum) = (confrelid, other)
-where contype = 'f'
-"""
-
-KEYS = f"""{NAMES}
-select distinct named.name, coalesce(parent.name, named.name) as identifies,
-       array(select attname::text from unnest(conkey) with ordinality as key(number, place)
-             join pg_attribute on (attrelid, attnum) = (conrelid, number) order by place) as columns
-from pg_constraint join named on named.oid = conrelid left join named parent on parent.oid = confrelid
-where contype in ('p', 'f')
-"""
 
 
 @dataclass(frozen=True)
@@ -143,6 +53,7 @@ class Store(Protocol):
 class ChangeLog:
     """Starts capturing at once. `ignore` holds patterns of table names, such as `pgboss.*`.
 
+    The table `entries` of a second database, `{database_name}_ledger`, goes by `ledger:entries`.
     Only a log that is `undoable` can put rows back. It watches every table, and remembers every change.
     """
 
@@ -150,65 +61,61 @@ class ChangeLog:
         self._db = db
         self._ignore = () if undoable else (*ALWAYS_IGNORED, *ignore)
         self._undoable = undoable
-        self._undo_log = UndoLog(db)
-        self._dead_rows = 0
-        self.out_of_reach: set[str] = set()
-        """Tables of another role, which cannot be given a trigger."""
-        db.execute(INSTALL)
+        self._captures: dict[str, Capture] = {}
         self._watch(is_new=False)
+
+    @property
+    def out_of_reach(self) -> set[str]:
+        """What cannot be watched: tables of another role, and `NAME:*` for a database that every copy shares."""
+        shared = {f"{name}:*" for name in shared_databases(self._db)}.difference(self._ignore)
+        return shared.union(*(capture.out_of_reach for capture in self._captures.values()))
 
     def watch_new_tables(self) -> bool:
         """Capture tables made since the start too, with their rows as inserts. True if there were any."""
         return self._watch(is_new=True)
 
     def drain(self) -> list[Change]:
-        """What has been committed since the last call, in the order in which it was written."""
-        rows = self._db.rows("delete from feynman_changes.log returning *")
-        self._dead_rows += len(rows)
-        if self._dead_rows > VACUUM_EVERY:  # or each drain would read all that was ever logged
-            self._db.execute("vacuum (truncate false) feynman_changes.log")
-            self._dead_rows = 0
-        rows.sort(key=lambda row: row["id"])
-        if self._undoable:
-            self._undo_log.add(rows)
+        """What has been committed since the last call, for each database in the order in which it was written."""
+        rows = [row for capture in self._captures.values() for row in capture.drain()]
         return [Change(r["name"], r["before"], r["after"], r["transaction"], r["backend"]) for r in rows]
 
     def position(self) -> Any:
-        return self._undo_log.position()
+        return {prefix: capture.undo_log.position() for prefix, capture in self._captures.items()}
 
     def undo(self, position: Any, keep: Collection[str] = ()) -> bool:
         self.drain()
-        return self._undoable and self._undo_log.undo(position, keep)
+        if not self._undoable or self._databases().keys() != position.keys():
+            return False
+        return all(self._captures[prefix].undo_log.undo(mark, keep) for prefix, mark in position.items())
 
     def skip_sequence_values(self) -> None:
         """Leave a gap in every sequence, as a transaction does that is rolled back."""
-        self._undo_log.skip_sequence_values()
+        for capture in self._captures.values():
+            capture.undo_log.skip_sequence_values()
 
     def keys(self) -> list[Key]:
         """Every primary and foreign key."""
-        return [Key(r["name"], tuple(r["columns"]), r["identifies"]) for r in self._db.rows(KEYS)]
+        return [Key(at + r["name"], tuple(r["columns"]), at + r["identifies"]) for at, r in self._ask(KEYS)]
 
     def tables(self) -> set[str]:
-        return {row["name"] for row in self._db.rows(f"{NAMES} select name from named")}
+        return {at + row["name"] for at, row in self._ask(f"{NAMES} select name from named")}
 
     def serial_columns(self) -> dict[str, str]:
         """For each `table.column` that a sequence fills, or that refers to such a one: the latter's name."""
-        return {row["name"]: row["source"] for row in self._db.rows(SERIALS)}
+        return {at + row["name"]: at + row["source"] for at, row in self._ask(SERIALS)}
+
+    def _ask(self, query: str) -> Iterator[tuple[str, dict[str, Any]]]:
+        return ((at, row) for at, capture in self._captures.items() for row in capture.db.rows(query))
+
+    def _databases(self) -> dict[str, Database]:
+        return {"": self._db} | {f"{label}:": db for label, db in companions(self._db).items()}
 
     def _watch(self, *, is_new: bool) -> bool:
-        tables = [
-            row
-            for row in self._db.rows(UNWATCHED)
-            if not any(fnmatchcase(row["name"], pattern) for pattern in self._ignore)
-        ]
-        self.out_of_reach |= {row["name"] for row in tables if not row["is_ours"]}
-        tables = [row for row in tables if row["is_ours"]]
-        options = {"is_new": is_new, "undoable": str(self._undoable)}
-        # One transaction a table: holding several locks could deadlock with the running service.
-        for row in tables:
-            table = sql.Identifier(row["nspname"], row["relname"])
-            self._db.execute(sql.SQL(WATCH).format(table=table, **options, name=row["name"]))
-        return bool(tables)
+        for prefix, db in self._databases().items():
+            if prefix not in self._captures:
+                self._captures[prefix] = Capture(db, prefix, self._ignore, self._undoable)
+        found = [capture.watch(is_new=is_new) for capture in self._captures.values()]
+        return any(found)
 
 
 def net_effect(changes: Iterable[Change]) -> list[Change]:

@@ -28,6 +28,7 @@ SETTINGS = {
     "fsync": "off",
     "full_page_writes": "off",
     "jit": "off",
+    "password_encryption": "md5",
     "max_connections": "500",
     "max_prepared_transactions": "100",
     "deadlock_timeout": "50ms",  # a race that deadlocks would otherwise cost a second each time

@@ -1,16 +1,18 @@
 """The harness's own connection to one database."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 import psycopg
 from psycopg import sql
+from psycopg.pq import TransactionStatus
 from psycopg.rows import DictRow, dict_row
 
 from feynman_harness.errors import NotSupported
+from feynman_harness.postgres.row_security import BYPASSES_POLICIES, SAY_WHO_ASKS, SEE_THROUGH_POLICIES
 
 Params = Sequence[Any] | Mapping[str, Any] | None
 Query = str | sql.SQL | sql.Composed
@@ -30,12 +32,27 @@ class Relation:
 class Database:
     """Autocommitted SQL, with rows as dicts. Each relation is a temporary view of this connection."""
 
-    def __init__(self, url: str, relations: Mapping[str, Relation] | None = None) -> None:
+    def __init__(self, url: str, relations: Mapping[str, Relation] | None = None, prefix: str = "") -> None:
         self.url = url
-        self.name = urlsplit(url).path.lstrip("/")
+        self.service_url = url
+        """The same database, as the service logs in to it."""
+        self.prefix = prefix
+        """How the names of the run's databases begin. Empty for a database that is not the run's to change."""
+        self.visited: Collection[str] = ()
+        """The databases of this server that the service is known to have connected to."""
+        self.name = unquote(urlsplit(url).path.lstrip("/"))
         self._relations = relations or {}
         self._gaps: dict[tuple[str, str | None], str] = {}
         self._connection: psycopg.Connection[DictRow] | None = None
+        self._obeys_policies = False
+        self._neighbours: dict[str, Database] = {}
+
+    def neighbour(self, name: str) -> "Database":
+        """Another database of the same server. Its connection is closed along with this one."""
+        if name not in self._neighbours:
+            url = self.url.replace(f"/{self.name}", "/" + quote(name, safe=""), 1)
+            self._neighbours[name] = Database(url, prefix=self.prefix * (self.name in name))
+        return self._neighbours[name]
 
     @property
     def connection(self) -> psycopg.Connection[DictRow]:
@@ -49,7 +66,8 @@ class Database:
                 connect_timeout=30,
                 prepare_threshold=None,
             )
-            connection.execute(STATEMENT_TIMEOUT)
+            connection.execute(f"{STATEMENT_TIMEOUT}; {SAY_WHO_ASKS}")
+            self._obeys_policies = bool(self.prefix) and not connection.execute(BYPASSES_POLICIES).rowcount
             if self._relations:
                 self._define_views(connection)
             self._connection = connection
@@ -98,6 +116,8 @@ class Database:
         return relation in self._relations and not lacking
 
     def close(self) -> None:
+        for neighbour in self._neighbours.values():
+            neighbour.close()
         if self._connection is not None:
             self._connection.close()
 
@@ -108,8 +128,11 @@ class Database:
         return cursor
 
     def _run(self, query: Query, params: Params) -> psycopg.Cursor[DictRow]:
+        connection = self.connection
+        if self._obeys_policies and connection.info.transaction_status == TransactionStatus.IDLE:
+            connection.execute(SEE_THROUGH_POLICIES)
         try:
-            return self.connection.execute(query, params)
+            return connection.execute(query, params)
         except (psycopg.errors.UndefinedTable, psycopg.errors.UndefinedColumn) as error:
             named = set(re.findall(r"\w+", error.diag.message_primary or ""))
             used = set(re.findall(r"\w+", str(query)))

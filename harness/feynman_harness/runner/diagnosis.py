@@ -11,6 +11,7 @@ from feynman_harness.errors import NotSupported, ServiceDied, StartError, WaitTi
 from feynman_harness.runner.packages import import_driver
 from feynman_harness.scenario.client import Client
 from feynman_harness.scenario.sources.declared import scenario_of
+from feynman_harness.target.connection_advice import connection_advice
 from feynman_harness.target.lab import Lab
 from feynman_harness.target.spec import Operation, Rule
 from feynman_harness.target.stack import Stack
@@ -42,7 +43,7 @@ def diagnose(lab: Lab) -> Iterator[Diagnosis]:
                     note = look()
                     stack.check_alive()
                 except (Misconfigured, NotSupported, StartError, AssertionError, httpx.HTTPError) as error:
-                    yield Diagnosis(subject, str(error))
+                    yield Diagnosis(subject, connection_advice(stack) or str(error))
                     if isinstance(error, ServiceDied):  # every later look would only say so again
                         return
                 else:

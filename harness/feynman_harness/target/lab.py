@@ -1,6 +1,5 @@
 """The lab: launches a target, any number of times, each on a fresh clone of its migrated database."""
 
-import hashlib
 import os
 import tempfile
 from collections import deque
@@ -10,20 +9,19 @@ from pathlib import Path
 from typing import Any
 
 import httpx
-import psycopg
 
-from feynman_harness import documents
 from feynman_harness.channels.postgres.proxy import Proxy
 from feynman_harness.errors import NotSupported, StartError
 from feynman_harness.masking import Secrets
 from feynman_harness.postgres.database import Database
+from feynman_harness.postgres.seeds import load_seed
 from feynman_harness.postgres.server import Server
 from feynman_harness.target import placeholders
+from feynman_harness.target.connection_advice import connection_advice
 from feynman_harness.target.pack import Pack, packs_of, relations_of
+from feynman_harness.target.set_up import choose_login, privileged
 from feynman_harness.target.spec import Service, Target
 from feynman_harness.target.stack import Stack
-
-MAX_SEED_BYTES = 256 * 2**20
 
 
 class Lab:
@@ -79,15 +77,22 @@ class Lab:
         roles: Sequence[str] | None = None,
         wire: bool = False,
         twin: bool = False,
+        template: str | None = None,
     ) -> Iterator[Stack]:
-        """A ready service of the check's own. It runs `start`, or else `roles`, the first on the main port."""
+        """A ready service of the check's own. It runs `start`, or else `roles`, the first on the main port.
+
+        Its database is a clone of `template`, by default the one that its own set-up makes.
+        """
         service = self.target.service_for(self.variant, variant)
         with ExitStack() as teardown:
+            stack = None
             try:
-                template = self._template(service, twin)
+                template = template or self.template(service, twin)
                 db = teardown.enter_context(self.server.database(template, self._relations))
+                choose_login(self.server, db, service)
                 service = service.model_copy(update={"env": {**service.env, **(env or {})}})
-                stack = self._surround(service, db, teardown, wire)
+                proxy = teardown.enter_context(Proxy(self.server.plain_address or db.url)) if wire else None
+                stack = teardown.enter_context(self.surround(service, db, proxy))
                 for command in service.start if roles is None else ():
                     stack.spawn(command)
                 for index, role in enumerate(roles or ()):
@@ -95,7 +100,8 @@ class Lab:
                 if stack.processes:
                     stack.wait_until_ready()
             except StartError as error:
-                error.args = (self.secrets.mask(str(error)),)
+                advice = connection_advice(stack) if stack else ""
+                error.args = (self.secrets.mask(f"{error}\n{advice}".rstrip()),)
                 error.fatal = not env
                 raise
             self.stacks.append(stack)
@@ -135,10 +141,17 @@ class Lab:
                 _, (_, teardown) = self._shared.popitem()
                 all_of_them.push(teardown)
 
-    def _surround(self, service: Service, db: Database, teardown: ExitStack, wire: bool = False) -> Stack:
-        folder = teardown.enter_context(tempfile.TemporaryDirectory(prefix="feynman-", dir=self._scratch))
-        proxy = teardown.enter_context(Proxy(db.url)) if wire else None
-        stack = Stack(self.target, service, db, Path(folder), self.secrets, teardown, proxy)
+    @contextmanager
+    def surround(self, service: Service, db: Database, proxy: Proxy | None) -> Iterator[Stack]:
+        """All that a service needs around `db`, with no process yet."""
+        with ExitStack() as teardown:
+            folder = teardown.enter_context(tempfile.TemporaryDirectory(prefix="feynman-", dir=self._scratch))
+            stack = Stack(self.target, service, db, Path(folder), self.secrets, teardown, proxy)
+            self._equip(stack)
+            db.visited = proxy.databases if proxy else ()
+            yield stack
+
+    def _equip(self, stack: Stack) -> None:
         stack.token_source = self.token_source
         stack.http.event_hooks["response"].append(self._note_exchange)
         replies = [
@@ -147,7 +160,6 @@ class Lab:
         ]
         for reply in reversed(replies):
             stack.model.script_by_prompt(reply.when, reply.as_reply())
-        return stack
 
     def _note_exchange(self, response: httpx.Response) -> None:
         path = self.secrets.mask(response.request.url.path)[:200]
@@ -155,25 +167,27 @@ class Lab:
         if line not in list(self.exchanges)[-1:]:  # a poll is one line
             self.exchanges.append(line)
 
-    def _template(self, service: Service, twin: bool = False) -> str:
-        """A twin comes of a second run of the same set-up, and so differs in all that set-up generates."""
+    def template(self, service: Service, twin: bool = False) -> str:
+        """The database that `setup` and `seed` make, built at first use.
+
+        A twin comes of a second run of the same set-up, and so differs in all that set-up generates.
+        """
         # The environment is part of the key: a variant's may choose which migrations run.
-        recipe = (str(self.target.path), service.setup, service.seed, sorted(service.env.items()), twin)
-        key = hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]
-        return self.server.template(key, lambda db: self._set_up(service, db))
+        recipe = (
+            self.target.path,
+            service.setup,
+            service.seed,
+            sorted(service.env.items()),
+            service.superuser,
+        )
+        return self.server.template(repr((*recipe, twin)), lambda db: self._set_up(service, db))
 
     def _set_up(self, service: Service, db: Database) -> None:
-        with ExitStack() as teardown:
-            stack = self._surround(service, db, teardown)
+        with privileged(self.server, db, service) as proxy, self.surround(service, db, proxy) as stack:
             for command in service.setup:
-                stack.run(command)
-        for file in service.seed:
-            try:
-                db.execute(documents.read_text(self.target.folder / file, MAX_SEED_BYTES))
-            except psycopg.Error as error:
-                raise StartError(f"The seed file {file} failed: {error}") from error
-        # A connection that `setup` left open would make the database useless as a template.
-        db.execute(
-            "select pg_terminate_backend(pid) from pg_stat_activity"
-            " where datname = current_database() and usename = user and pid <> pg_backend_pid()"
-        )
+                try:
+                    stack.run(command)
+                except StartError as error:
+                    raise StartError(f"{error}\n{connection_advice(stack, str(error))}".rstrip()) from None
+            for file in service.seed:
+                load_seed(self.target.folder / file, stack.values["database_url"], self.target.folder)

@@ -44,6 +44,8 @@ def check(text: str, known: tuple[str, ...] = KNOWN) -> str:
 
 
 def fill(text: str, values: Mapping[str, str]) -> str:
+    if "?" in values.get("database_url", ""):  # options that a target adds go after the URL's own
+        text = text.replace("{database_url}?", "{database_url}&")
     return PATTERN.sub(lambda match: match[1] if match[1].startswith("{") else values[match[1]], text)
 
 

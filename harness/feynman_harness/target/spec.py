@@ -94,6 +94,7 @@ class Variant(Document):
     roles: dict[str, Command] = {}
     ready: Probe = "GET /"
     env: dict[VariableName, Template] = {}
+    superuser: bool = False
 
 
 class Service(Variant):

@@ -289,7 +289,7 @@ class Stack:
         return self._teardown.enter_context(process)
 
     def _placeholder_values(self) -> dict[str, str]:
-        url = urlsplit(self.db.url)
+        url = urlsplit(self.db.service_url)
         if self._wire:
             credentials, at, _ = url.netloc.rpartition("@")
             url = url._replace(

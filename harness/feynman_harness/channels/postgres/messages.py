@@ -5,6 +5,7 @@ A message is kept as its whole bytes: one for the type, four for the length, the
 
 import re
 import struct
+from collections.abc import Callable
 
 # From the client.
 BIND, CLOSE, DESCRIBE, EXECUTE, FLUSH, FUNCTION_CALL, PARSE, QUERY, SYNC, TERMINATE = b"BCDEHFPQSX"
@@ -47,6 +48,14 @@ def major_version(setting: bytes) -> int | None:
 
 def query(sql: bytes) -> bytes:
     return build(QUERY, sql + b"\0")
+
+
+def with_sql(message: bytes, rewrite: Callable[[bytes], bytes]) -> bytes:
+    """A Query or a Parse message, with its statement rewritten."""
+    parts = message[5:].split(b"\0", 2)
+    index = int(message[0] == PARSE)
+    parts[index] = rewrite(parts[index])
+    return build(message[0], b"\0".join(parts))
 
 
 def execute(portal: bytes) -> bytes:

@@ -1,6 +1,7 @@
 """The listening end of the proxy."""
 
 import asyncio
+from collections.abc import Callable
 from typing import Self
 
 from psycopg.conninfo import conninfo_to_dict
@@ -11,6 +12,7 @@ from feynman_harness.channels.step import Gate
 from feynman_harness.errors import UsageError
 from feynman_harness.loop import background, run
 from feynman_harness.ports import LOOPBACK
+from feynman_harness.postgres.server import DEMANDING_TLS
 
 
 class Proxy:
@@ -18,16 +20,16 @@ class Proxy:
 
     port: int
 
-    def __init__(self, upstream_url: str) -> None:
+    def __init__(self, upstream_url: str, rewrite: Callable[[bytes], bytes] | None = None) -> None:
         options = conninfo_to_dict(upstream_url)
-        if options.get("sslmode") in ("require", "verify-ca", "verify-full"):
+        if options.get("sslmode") in DEMANDING_TLS:
             raise UsageError(
                 "The wire proxy does not speak TLS. Give --postgres a server that accepts plain connections, "
                 "or leave it out to use a private one."
             )
         self._host = str(options.get("hostaddr") or options.get("host") or LOOPBACK).split(",")[0]
         self._port = int(str(options.get("port") or 5432).split(",")[0])
-        self._controls = Controls()
+        self._controls = Controls(rewrite=rewrite)
         self._sessions: dict[Session, asyncio.Task[None]] = {}
 
     def __enter__(self) -> Self:

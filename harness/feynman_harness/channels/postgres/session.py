@@ -30,6 +30,7 @@ class Controls:
     backends: set[int] = field(default_factory=set)
     databases: set[str] = field(default_factory=set)
     wanted_tls: bool = False
+    rewrite: Callable[[bytes], bytes] | None = None
 
 
 class Session:
@@ -100,6 +101,8 @@ class Session:
 
     async def _handle(self, message: bytes) -> None:
         kind = message[0]
+        if self._controls.rewrite and kind in (m.QUERY, m.PARSE):
+            message = m.with_sql(message, self._controls.rewrite)
         if kind == m.TERMINATE:
             self._server.send([message])
             raise Closed

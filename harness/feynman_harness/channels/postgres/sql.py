@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from pglast.parser import ParseError, Token, scan
+from pglast.parser import split as split_by_grammar
 
 _COMMENTS = ("C_COMMENT", "SQL_COMMENT")
 _NUMBERS = ("ICONST", "FCONST")
@@ -28,8 +29,24 @@ _HOUSEKEEPING |= {"listen", "unlisten", "close", "deallocate", "discard"}
 
 def tokens(sql: str) -> list[Token]:
     """Raises ParseError where the server's lexer would."""
-    # pglast maps bytes back to characters in quadratic time. To the lexer, all beyond ASCII is a letter.
-    return scan(sql if sql.isascii() else _NOT_ASCII.sub("_", sql))
+    return scan(_in_ascii(sql))
+
+
+def split(sql: str) -> tuple[slice, ...]:
+    """Where each statement is. Nowhere, if the server will refuse the text as a whole."""
+    try:
+        return split_by_grammar(_in_ascii(sql), only_slices=True)
+    except ParseError:
+        return ()
+
+
+def first_word(statement: str) -> str:
+    return next((words[0] for words in _words(shape(statement))), "")
+
+
+def _in_ascii(sql: str) -> str:
+    """pglast maps bytes back to characters in quadratic time. To the lexer, all beyond ASCII is a letter."""
+    return sql if sql.isascii() else _NOT_ASCII.sub("_", sql)
 
 
 @lru_cache(maxsize=1024)
