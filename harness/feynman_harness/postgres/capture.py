@@ -31,15 +31,6 @@ declare
     whole_row text;
     sees_all text;
 begin
-    if tg_argv[2]::boolean and tg_op <> 'TRUNCATE' then  -- a trigger is shown null for a virtual column
-        select format('select %s from (select ($1).*) t', string_agg(
-            concat(case when attgenerated <> '' then pg_get_expr(adbin, adrelid) || ' as ' end, quote_ident(attname)),
-            ',' order by attnum)) into whole_row
-        from pg_attribute left join pg_attrdef on (adrelid, adnum) = (attrelid, attnum)
-        where attrelid = tg_relid and attnum > 0 and not attisdropped;
-        if tg_op <> 'INSERT' then execute whole_row into old using old; end if;
-        if tg_op <> 'DELETE' then execute whole_row into new using new; end if;
-    end if;
     if tg_op = 'TRUNCATE' then
         sees_all := coalesce(current_setting('feynman.sees_all', true), '');
         perform set_config('feynman.sees_all', 'on', true);
@@ -47,6 +38,16 @@ begin
             ' select $1, row_to_json(t.*)::text, $2, (t.*)::text from only %s t', tg_relid::regclass)
             using tg_argv[0], tg_relid;
         perform set_config('feynman.sees_all', sees_all, true);
+    elsif tg_argv[2]::boolean then  -- a trigger is shown null for a virtual column
+        select format('row(%s)::%s', string_agg(
+            case when attgenerated = '' then quote_ident(attname) else pg_get_expr(adbin, adrelid) end,
+            ',' order by attnum), tg_relid::regclass) into whole_row
+        from pg_attribute left join pg_attrdef on (adrelid, adnum) = (attrelid, attnum)
+        where attrelid = tg_relid and attnum > 0 and not attisdropped;
+        execute format('insert into feynman_changes.log (name, before, after, relation, old_record, new_record)'
+            ' select $3, row_to_json(o)::text, row_to_json(n)::text, $4, o::text, n::text from (select'
+            ' (select %1$s from (select ($1).*) t where $5) o, (select %1$s from (select ($2).*) t where $6) n) r',
+            whole_row) using old, new, tg_argv[0], tg_relid, tg_op <> 'INSERT', tg_op <> 'DELETE';
     else
         insert into feynman_changes.log (name, before, after, relation, old_record, new_record)
         values (tg_argv[0],
