@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
@@ -121,8 +121,8 @@ class Roles:
 
     @contextmanager
     def _alone(self) -> Iterator[None]:
-        with self._admin.connection.transaction():
-            self._admin.execute("select pg_advisory_xact_lock(hashtextextended(%s, 0))", [self._prefix])
+        with closing(Database(self._admin.url)) as lock:  # threads share the other connection
+            lock.execute("select pg_advisory_lock(hashtextextended(%s, 0))", [self._prefix])
             yield
 
     def _names(self, query: str, **values: str) -> set[str]:

@@ -22,6 +22,9 @@ WORTH_PARSING = re.compile(
 )
 NOTHING = "null"
 ALREADY_THERE = "duplicate_object or unique_violation"
+# Set-ups run side by side, and PostgreSQL fails one of two that change a role at the same moment.
+IN_TURN = """begin lock table pg_catalog.pg_authid in share row exclusive mode;
+exception when insufficient_privilege then null; end;"""
 
 
 @dataclass
@@ -53,8 +56,9 @@ class Portable:
         except UnicodeError:
             return statement
         node: Any = raw.stmt
-        if isinstance(node, ast.DoStmt):
+        if isinstance(node, ast.DoStmt) and re.search(r"\bcreate\s+(role|user)\b", statement, re.I):
             self.mentioned.update(re.findall(r"[\w-]+", statement.lower()))
+            return _block(f"{IN_TURN}{statement}\n;")
         if self._point_at_our_database(node):
             statement = RawStream()(node)
         roles = _RolesIn()
@@ -66,11 +70,13 @@ class Portable:
             return _block(_tolerating(statement, "undefined_object"))
         if isinstance(node, ast.CreateRoleStmt):
             self.mentioned.add(str(node.role).lower())
-            return _block(_tolerating(statement, ALREADY_THERE))
+            return _block(IN_TURN + _tolerating(statement, ALREADY_THERE))
         if missing and self.makes_roles:
             self.mentioned.update(name.lower() for name in missing)
             create = (f"create role {Identifier(name).as_string()}" for name in missing)
-            return _block("".join(_tolerating(role, ALREADY_THERE) for role in create) + f"{statement}\n;")
+            made = "".join(_tolerating(role, ALREADY_THERE) for role in create)
+            is_about_roles = isinstance(node, ast.AlterRoleStmt | ast.AlterRoleSetStmt | ast.GrantRoleStmt)
+            return _block(f"{IN_TURN * is_about_roles}{made}{statement}\n;")
         if missing and isinstance(node, ast.GrantStmt | ast.AlterDefaultPrivilegesStmt):
             return _block(_tolerating(statement, "undefined_object"))
         return statement
