@@ -6,7 +6,7 @@ WORKERS ?= $(shell $(PYTHON) -c 'import os; print(min(2 * os.cpu_count(), 16))')
 PYTEST := $(BIN)/pytest -q -n $(WORKERS) --dist loadgroup
 OUT ?= benchmark.json
 
-.PHONY: verify test lint docs test-harness test-clients test-redis test-browser test-packaging
+.PHONY: verify test lint docs test-harness test-clients test-redis test-browser test-packaging test-lowest
 .PHONY: examples mutants soak bench clean runtime development
 
 verify: runtime  ## Judge the reference engine; the report is in feynman-report/
@@ -41,7 +41,10 @@ test-browser: development  ## The HTML report in headless Chromium
 	$(PYTEST) -m chromium
 
 test-packaging: development  ## The built wheel and a git URL, each in an empty virtual environment
-	$(PYTEST) tests/packaging
+	$(PYTEST) tests/packaging --ignore tests/packaging/test_lowest_bounds.py
+
+test-lowest: development  ## A smoke test on the oldest version that each dependency may have
+	$(BIN)/pytest -q tests/packaging/test_lowest_bounds.py
 
 examples: development  ## The Node, Go and Procrastinate examples, and the tutorial
 	@scripts/ensure node go

@@ -2,7 +2,7 @@
 
 from datetime import UTC, date, datetime
 
-from feynman_harness.report.model import Report
+from feynman_harness.report.model import AcceptedCause, Finding, PartialRun, Report
 
 
 def passing(text="An order is never stored without its lines"):
@@ -90,3 +90,44 @@ def _clause(id, source, status, text):
     check = {"clause": id, "name": text, "status": status, "detail": text, "finding": finding}
     words = dict.fromkeys(("says", "advice", "ruling", "reason"), text)
     return {"id": id, "source": source, "level": "frozen", "status": status, "checks": [check], **words}
+
+
+COLUMNS = ", ".join(f"runs.column_{number} AS runs_column_{number}" for number in range(40))
+LONG_SELECT = f"SELECT {COLUMNS} FROM runs WHERE runs.run_uuid = ?"
+
+
+def with_causes():
+    """Many harmless findings come first, as a frequent added field does, and the worst comes last."""
+    report = failing("The old variant's behaviour is kept")
+
+    def finding(number, harm, cause, **more):
+        commands = {
+            "replay": f"feynman replay F-{number}",
+            "accept": f"feynman accept F-{number} --reason ''",
+        }
+        facts = {"clause": "ORD-1", "item": "item", "seed": 0, "harm": harm, "cause": cause, "summary": cause}
+        return Finding(id=f"F-{number}", **commands, **facts, **more)
+
+    report.findings = [
+        *(finding(number, "added", f"Field {number} is added") for number in range(10, 30)),
+        *(finding(number, "value", "The name differs") for number in (4, 5, 6)),
+        finding(3, "status", "The status is 400, not 200"),
+        finding(2, "lost", "A tag is lost", accepted="Tags are not used"),
+        finding(1, "doubled", "A payment is doubled", extra=['payments {"id": 2}'], log="charged twice"),
+    ]
+    report.accepted = [
+        AcceptedCause(clause="ORD-1", cause="A tag is lost", reason="Tags are not used", findings=["F-2"])
+    ]
+    report.subject.target, report.subject.variant = "orders", "legacy"
+    report.subject.scope, report.waivers = "", []
+    report.notices, report.left_out = ["A retry applies the request again"], ["The table job_log"]
+    report.races[0].findings = ["F-1"]
+    report.races[0].trace[0].sql = LONG_SELECT
+    return report
+
+
+def partial():
+    report = passing()
+    report.subject.scope = "only the sweep checks"
+    report.partial = PartialRun(clauses_run=2, left_out=["ORD-20", "ORD-21", "ORD-22"], in_part=["ORD-9"])
+    return report
