@@ -31,7 +31,7 @@ func (fixed) accept(m message) (outcome, error) {
 // Only the first unfinished event of a conversation can be claimed. The envelope is that of the row before the claim.
 const claim = `with event as materialized (
 		select * from cs_platform_event_outbox head
-		where status in ('pending', 'retrying') and next_attempt_at <= now() and not exists (
+		where platform = 'sub2api' and status in ('pending', 'retrying') and next_attempt_at <= now() and not exists (
 			select from cs_platform_event_outbox
 			where session_id = head.session_id and position < head.position and status in ('pending', 'claiming', 'retrying'))
 		order by next_attempt_at limit 1 for update skip locked)

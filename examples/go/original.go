@@ -26,7 +26,8 @@ func (original) sendDue() error {
 	s := steps{on: db}
 	var batch pq.StringArray
 	s.run(&batch, `select array(select `+envelope+` from cs_platform_event_outbox event
-		where status in ('pending', 'retrying') and next_attempt_at <= now() order by next_attempt_at, created_at limit 20)`)
+		where platform = 'sub2api' and status in ('pending', 'retrying') and next_attempt_at <= now()
+		order by next_attempt_at, created_at limit 20)`)
 	for i := 0; i < len(batch) && s.err == nil; i++ {
 		status, failure := post(&http.Client{Timeout: time.Minute}, batch[i])
 		s.record(batch[i], status, failure, "true")

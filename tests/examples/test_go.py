@@ -5,8 +5,17 @@ from tests.support.install import run
 pytestmark = [pytest.mark.slow, pytest.mark.go]
 FAULTS = {
     "CB-CLAIM-ONCE": "sent more than once",
-    "CB-ORDER-RETRIES": "Events arrived as",
+    "CB-ORDER-RETRIES": "Expected all tries of message.received first",
+    "CB-CLAIM-STATUS": "Expected the status 'claiming'",
     "CB-DEDUP-HEALS": "Lost events: ['handoff.triggered', 'ticket.created']",
+}
+DEPENDANTS = {
+    "CB-CLAIM-LIMIT": "CB-CLAIM-STATUS",
+    "CB-CLAIM-SKIP-LOCKED": "CB-CLAIM-STATUS",
+    "CB-CLAIM-FENCE": "CB-CLAIM-STATUS",
+    "CB-CLAIM-POISON": "CB-CLAIM-STATUS",
+    "CB-CLAIM-RECLAIMED": "CB-CLAIM-STATUS",
+    "CB-DEAD-RELEASES": "CB-ORDER-RETRIES",
 }
 
 
@@ -18,11 +27,34 @@ def folder(examples):
 
 
 def test_the_original_fails_for_duplicates_order_and_a_lost_event(folder, feynman):
-    done = feynman("verify", *(f"--clause={clause}" for clause in FAULTS), cwd=folder)
+    done = feynman("verify", *(f"--clause={clause}" for clause in FAULTS | DEPENDANTS), cwd=folder)
 
-    assert (done.status, done.statuses) == (1, dict.fromkeys(FAULTS, "failed")), done.output
+    expected = dict.fromkeys(FAULTS, "failed") | dict.fromkeys(DEPENDANTS, "not_checked")
+    assert (done.status, done.statuses) == (1, expected), done.output
+    for clause in done.report["clauses"]:
+        assert DEPENDANTS.get(clause["id"], "") in clause["reason"]
     for clause, symptom in FAULTS.items():
         assert any(symptom in each["summary"] for each in done.report["findings"] if each["clause"] == clause)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "cause"),
+    [
+        ("{webhook_secret}", "another-secret", "CB-WEBHOOK-ACK"),
+        ('POLL_INTERVAL = "20ms"', 'POLL_INTERVAL = "1h"', "CB-EVENT-PAYLOADS"),
+    ],
+    ids=["refuses-everything", "sends-nothing"],
+)
+def test_one_cause_is_one_failure(folder, feynman, right, wrong, cause):
+    text = (folder / "feynman.toml").read_text().replace(right, wrong)
+    (folder / "feynman.toml").write_text(f"patience_seconds = 4\n{text}")
+    others = ["CB-DEDUP-ONCE", "CB-ORDER-FLOW", "CB-RETRY-SCHEDULE", "CB-DEAD-LETTER"]
+
+    done = feynman(
+        "verify", "--workers=1", *(f"--clause={clause}" for clause in [cause, *others]), cwd=folder
+    )
+
+    assert done.statuses == {cause: "failed"} | dict.fromkeys(others, "not_checked"), done.output
 
 
 def test_the_fixed_variant_passes(folder, feynman):

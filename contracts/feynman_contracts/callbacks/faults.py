@@ -36,16 +36,16 @@ class Conversation:
 
     def assert_one_handoff(self) -> None:
         tickets, events = len(self.rows("ticket")), [row["event_type"] for row in self.rows("callback_event")]
-        assert tickets == 1, f"One request for a refund left {tickets} tickets"
-        assert sorted(events) == sorted(HANDOFF), f"One request for a refund left the events {sorted(events)}"
+        assert tickets == 1, f"Expected one ticket for a refund, got {tickets}"
+        assert sorted(events) == sorted(HANDOFF), f"Expected the six events of a refund, got {len(events)}"
 
     def assert_all_arrive_in_order(self) -> None:
         ids = {member(delivery, "event_id") for delivery in self.deliveries()}
         lost = [row["event_type"] for row in self.rows("callback_event") if str(row["id"]) not in ids]
-        assert not lost, f"These events never reached the receiver: {lost}"
+        assert not lost, f"Expected every event to arrive, but these never reached the receiver: {lost}"
         arrived = list(dict.fromkeys(types_of(self.deliveries())))
         assert arrived == [kind for kind in HANDOFF if kind in arrived], (
-            f"The events first arrived as {arrived}"
+            f"Expected events in the order of their causes, got {arrived}"
         )
 
 

@@ -50,13 +50,30 @@ class Outbox:
 
     def abandon(self, event_ids: Sequence[str]) -> None:
         """Leave these events as a worker does that claims them and dies."""
-        query = "update callback_event set status = 'claiming', claimed_at = now() where id::text = any(%s)"
+        self._write("status = 'claiming', claimed_at = now() where id::text = any(%s)", [list(event_ids)])
+
+    def change(self, event_id: str, *, due_in: float | None = None, **columns: object) -> None:
+        """Set an event's columns, and when it is due, in one instant."""
+        assignments = [f"{name} = %({name})s" for name in columns]
+        if due_in is not None:
+            assignments.append("next_attempt_at = now() + make_interval(secs => %(due_in)s)")
+        self._write(
+            f"{', '.join(assignments)} where id = %(id)s", {**columns, "due_in": due_in, "id": event_id}
+        )
+
+    def make_overdue(self, seconds_by_event: Mapping[str, float]) -> None:
+        """Make these events due in one instant, each as if it had been waiting for so long."""
+        self._write(
+            "next_attempt_at = now() - make_interval(secs => (%(ages)s::jsonb -> id::text)::float)"
+            " where %(ages)s::jsonb ? id::text",
+            {"ages": json.dumps(seconds_by_event)},
+        )
+
+    def _write(self, assignments: str, values: Sequence[object] | Mapping[str, object]) -> None:
         try:
-            self.db.execute(query, [list(event_ids)])
-        except psycopg.IntegrityError as error:
-            raise NotSupported(
-                f"The check cannot set the status 'claiming': {error.diag.message_primary}"
-            ) from None
+            self.db.execute(f"update callback_event set {assignments}", values)
+        except (psycopg.IntegrityError, psycopg.DataError) as error:
+            raise NotSupported(f"The check cannot arrange an event: {error.diag.message_primary}") from None
 
     def set_claim_ages(self, seconds_by_event: Mapping[str, float], older_than: float = -1) -> set[str]:
         """Returns the events that are still claimed. `older_than` spares a claim that was made anew."""

@@ -15,10 +15,10 @@ relations:
     columns: [object_type, object_id, action, actor_id, after_state]
     select: select * from cs_audit_logs
   callback_event:
-    columns: [id, session_id, event_type, source_message_id, status, next_attempt_at, claimed_at, written_by]
+    columns: [id, platform, session_id, event_type, source_message_id, status, next_attempt_at, claimed_at, written_by]
     select: >-
-      select id, session_id, event_type, source_message_id, status, next_attempt_at, updated_at as claimed_at,
-        xmin::text as written_by
+      select id, platform, session_id, event_type, source_message_id, status, next_attempt_at,
+        updated_at as claimed_at, xmin::text as written_by
       from cs_platform_event_outbox
   callback_attempt:
     columns: [event_id, attempt_no, response_status]
@@ -47,13 +47,16 @@ rules:
       where (turn_count, tickets, audits, events) is distinct from (1, 1, 1, 6)
 
 uncovered:
-  - source: Callback protocol §4
+  - source: docs/callback-protocol.md §4
     row: "4: the body cannot be read"
     reason: A client that breaks off its request is no longer there to see the answer.
-  - source: Callback protocol §4
+  - source: docs/callback-protocol.md §4
     row: "6: rate limit"
-    reason: The checks keep to the rate that the target declares. The engine's own tests exceed it.
-  - source: Callback protocol §4
+    reason: Each service chooses its limit. The checks send again after a 429. The engine's own tests exceed its limit.
+  - source: D-02 §2.2
+    row: The claim breaks ties by occurred_at, created_at and id
+    reason: They are there for a conversation's order, which ruling C3 gives otherwise and CB-ORDER-FLOW checks.
+  - source: docs/callback-protocol.md §4
     row: "12: newapi answers 501"
     reason: A stub of the original service. A target may implement that platform.
   - source: D-03 §3.4
@@ -63,4 +66,4 @@ uncovered:
 blind_spots:
   - Use of a closed database at shutdown, unless the service logs the driver's message or exits with an error.
   - Whether webhook signatures are compared in constant time.
-  - The period of the sweep for stale claims. A check only requires a release within the target's patience.
+  - The callback timeout and the periods of the poll and the sweep, unless `conventions` is on.

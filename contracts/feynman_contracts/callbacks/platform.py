@@ -2,16 +2,19 @@
 
 import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 from uuid import uuid4
 
 import httpx
 
-from feynman_harness.api import Answer, Delivery, Inconclusive, Lab, NotSupported, Stack
+from feynman_harness.api import Answer, Delivery, Gate, Inconclusive, Lab, NotSupported, Stack, WaitTimeout
 
 from .outbox import Outbox
+from .prerequisites import ACCEPTS, CLAIMS, DELIVERS, KEEPS_ORDER, known_of
 from .signing import SIGNATURE, TIMESTAMP, sign
 
 Message = dict[str, Any]
@@ -21,6 +24,7 @@ FIRST_EVENT = "message.received"
 ORDINARY = [FIRST_EVENT, "message.processing", "intent.resolved", "reply.generated"]
 HANDOFF = [*ORDINARY[:3], "handoff.triggered", "ticket.created", ORDINARY[3]]
 REFUND = "我要退款"
+RATE_WINDOW_SECONDS = 1
 
 
 def new_message(content: str = "你好", **members: Any) -> Message:
@@ -56,12 +60,15 @@ class Parked(Sent):
 
 
 class Platform:
-    def __init__(self, lab: Lab, stack: Stack) -> None:
+    def __init__(self, lab: Lab, stack: Stack, clauses: Collection[str] = ()) -> None:
+        """`clauses` are those that the check judges."""
         self.lab = lab
         self.stack = stack
         self.name: str = self.option("platform")
         self.outbox = Outbox(stack, self.option("claim_timeout_seconds"))
         self.sessions: list[str] = []
+        self._clauses = clauses
+        self._known = known_of(stack)
 
     def option(self, name: str) -> Any:
         return self.lab.option("callbacks", name)
@@ -72,6 +79,70 @@ class Platform:
                 f"The check needs a target that tries an event at least {least} times (max_tries)."
             )
         return int(tries)
+
+    def lacking(self, clause: str, seen: str) -> Exception:
+        """The error for a missing prerequisite: a failure of its own clause, and `not_checked` for any other."""
+        if clause in self._clauses:
+            return AssertionError(seen)
+        return NotSupported(f"The check depends on {clause}, which does not hold. {seen}.")
+
+    def require_acceptance(self) -> None:
+        if not self._known.accepts:
+            self.send()
+
+    def require_claims(self) -> None:
+        """Holds one callback at the receiver, and looks at its row."""
+        if self._known.claims:
+            return
+        message = new_message()
+        with Gate() as gate:
+            self.answer(message, Answer(gate=gate), Answer())
+            sent = self.send(message)
+            self.require_claim_of(self.wait_for_try(sent))
+        self.settle(sent)
+        self._known.claims = True
+
+    def require_claim_of(self, held: Delivery) -> None:
+        if (status := self.outbox.status(member(held, "event_id"))) == "claiming":
+            return
+        if held.aborted:
+            raise Inconclusive("The sender gave up on a held callback. Give it a longer callback timeout.")
+        raise self.lacking(CLAIMS, f"Expected the status 'claiming' while an event is sent, got '{status}'")
+
+    @contextmanager
+    def given_plain_order(self) -> Iterator[None]:
+        """A failure inside counts only if the service keeps order when nothing goes wrong."""
+        try:
+            yield
+        except WaitTimeout:
+            raise
+        except AssertionError:
+            arrived = list(dict.fromkeys(types_of(self.settle(self.send(new_message(REFUND))))))
+            if arrived != HANDOFF:
+                raise self.lacking(KEEPS_ORDER, f"With no fault, events arrived as {arrived}") from None
+            raise
+
+    def wait(self, condition: Callable[[], object], what: str) -> None:
+        """As the stack's `wait`, for what only a service that sends callbacks can bring about."""
+        if self.stack.sink.deliveries() or not self._known.silence:
+            try:
+                self.stack.wait(condition, what)
+            except WaitTimeout:
+                if self.stack.sink.deliveries():
+                    raise
+                patience = self.stack.target.patience_seconds
+                self._known.silence = f"Expected callbacks at {{callback_url}}, got none in {patience:g} s"
+            else:
+                return
+        raise self.lacking(DELIVERS, self._known.silence)
+
+    def within(self, seconds: float, condition: Callable[[], object]) -> bool:
+        """Whether the condition comes true in time."""
+        try:
+            self.stack.wait(condition, "", seconds)
+        except WaitTimeout:
+            return False
+        return True
 
     def signed(self, body: bytes, timestamp: str | None = None) -> dict[str, str]:
         timestamp = str(int(time.time())) if timestamp is None else timestamp
@@ -88,10 +159,23 @@ class Platform:
         body = message if isinstance(message, bytes) else json.dumps(message, ensure_ascii=False).encode()
         url = f"{PLATFORMS}/{self.name}/webhook" if path is None else f"{PLATFORMS}/{path}"
         headers = {"Content-Type": "application/json", **(self.signed(body) if headers is None else headers)}
-        return self.stack.http.request(method, url, content=body, headers=headers)
+        deadline = time.monotonic() + self.stack.target.patience_seconds
+        while True:
+            response = self.stack.http.request(method, url, content=body, headers=headers)
+            if response.status_code != 429:
+                return response
+            if time.monotonic() > deadline:
+                raise Inconclusive("The webhook keeps answering 429. Set or lower `requests_per_second`.")
+            time.sleep(RATE_WINDOW_SECONDS)  # as a platform does: a rate limit is no fault
 
     def accepted(self, message: Message, response: httpx.Response) -> Sent:
-        assert response.status_code == 200, f"The webhook answered {response.status_code}: {response.text}"
+        if response.status_code != 200 and not self._known.accepts:
+            plain = self.post(new_message())
+            if plain.status_code != 200:
+                seen = f"Expected 200 for a plain signed message, got {plain.status_code}: {plain.text[:300]}"
+                raise self.lacking(ACCEPTS, seen.strip())
+        self._known.accepts = True
+        assert response.status_code == 200, f"The webhook refused a good message: {response.text}"
         ack = response.json()
         assert ack.get("session_id"), f"The acknowledgement has no session_id: {ack}"
         self.sessions.append(ack["session_id"])
@@ -118,13 +202,17 @@ class Platform:
             delivery for delivery in self.deliveries(sent) if member(delivery, "event_type") == event_type
         ]
 
+    def is_accepted(self, parked: Parked) -> bool:
+        """Whether the parked event has had its next try."""
+        return self.tries(parked)[-1].answer.status == 200
+
     def wait_for_try(self, sent: Sent, number: int = 1) -> Delivery:
         def has_arrived() -> bool:
             if number > 1:
                 self.outbox.hurry([sent.session_id])
             return len(self.tries(sent)) >= number
 
-        self.stack.wait(has_arrived, f"try {number} of {FIRST_EVENT}")
+        self.wait(has_arrived, f"try {number} of {FIRST_EVENT}")
         return self.tries(sent)[number - 1]
 
     def settle(self, *sent: Sent) -> list[Delivery]:
@@ -137,7 +225,7 @@ class Platform:
             return self.outbox.unfinished(sessions) < left
 
         while left:  # the patience is for each step, so that a service that polls slowly is no failure
-            self.stack.wait(has_advanced, f"{left} outstanding events to be delivered")
+            self.wait(has_advanced, f"{left} outstanding events to be delivered")
             left = self.outbox.unfinished(sessions)
         return self.deliveries(*sent)
 
@@ -168,7 +256,7 @@ class Platform:
             self.answer(message, Answer(500))
             sent.append(self.send(message))
             all_wait()
-        self.stack.wait(all_wait, "refused events to have the status 'retrying' and a later next_attempt_at")
+        self.wait(all_wait, "refused events to have the status 'retrying' and a later next_attempt_at")
         for each in sent:
             self.answer(each.message, Answer())
         return [Parked(each.message, each.ack, *waiting[each.session_id]) for each in sent]
@@ -189,4 +277,14 @@ def assert_in_order(deliveries: Sequence[Delivery], expected: Sequence[tuple[Sen
         if seen[-1:] != [event]:
             seen.append(event)
     wanted = [(sent.message["message_id"], kind) for sent, kinds in expected for kind in kinds]
-    assert seen == wanted, f"Events arrived as {[kind for _, kind in seen]}, not in the order of their causes"
+    arrivals = f"Events arrived as {', '.join(str(kind) for _, kind in seen)}"
+    for place, (got, due) in enumerate(zip_longest(seen, wanted, fillvalue=("", "nothing"))):
+        if got == due:
+            continue
+        if got in seen[:place]:
+            overtaker = seen[seen.index(got) + 1][1]
+            raise AssertionError(
+                f"Expected all tries of {got[1]} first, got {overtaker} between them\n{arrivals}"
+            )
+        kind = f"another message's {got[1]}" if got[1] == due[1] else got[1]
+        raise AssertionError(f"Expected {due[1]} as event {place + 1}, got {kind}\n{arrivals}")

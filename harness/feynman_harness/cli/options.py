@@ -25,7 +25,12 @@ Clauses = Annotated[
 Seed = Annotated[int, Option("--seed", help="The seed of every random choice.")]
 Workers = Annotated[
     int | None,
-    Option("--workers", min=1, max=256, help="Checks at a time.  [default: two for each core, to 8]"),
+    Option(
+        "--workers",
+        min=1,
+        max=256,
+        help="Checks at a time.  [default: two for each core, to 8; 12 if they idle]",
+    ),
 ]
 Since = Annotated[
     Path | None, Option("--since", metavar="REPORT", help="Show what changed since this earlier report.json.")

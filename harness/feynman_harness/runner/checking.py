@@ -16,13 +16,12 @@ from feynman_harness.runner.catalogue import catalogue
 from feynman_harness.runner.job import Job, Selection
 from feynman_harness.runner.reporting import assemble
 from feynman_harness.runner.runner import Results, Watcher, run_suites
+from feynman_harness.runner.workers import default_workers
 from feynman_harness.target import accepted, placeholders
 from feynman_harness.target.file import load_target
 from feynman_harness.target.lab import Lab
 from feynman_harness.target.pack import Pack, packs_of, relations_of
 from feynman_harness.target.spec import Target
-
-MOST_DEFAULT_WORKERS = 8
 
 
 def check(
@@ -79,12 +78,13 @@ def check(
             server = teardown.enter_context(open_server(postgres))
             secrets.add_from_environment({"POSTGRES": server.url})
             results.postgres_version = server.admin.value("show server_version")
-            workers = workers or _default_workers(job, loaded)
+            lab = Lab(loaded, server, job.variant, secrets=secrets, packs=packs)
+            workers = workers or default_workers(lab, job.selection)
             run_suites(job, packs, server, secrets, watcher, workers, count, results, teardown)
             if (
                 results.plan == []
             ):  # nothing to check, but a service that cannot start is the first thing to hear
-                with Lab(loaded, server, job.variant, secrets=secrets, packs=packs).launch():
+                with lab.launch():
                     pass
             return conclude()
         except (KeyboardInterrupt, SystemExit):
@@ -107,14 +107,3 @@ def _load(job: Job) -> tuple[Target, list[Pack]]:
     if Path(job.target).exists() and target.path.is_relative_to(Path(job.target).absolute()):
         job.target = str(target.path)  # pytest runs in another folder
     return target, packs
-
-
-def _default_workers(job: Job, target: Target) -> int:
-    if job.selection.item:
-        return 1
-    # Checks wait on the service for about half of their time.
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    workers = min(2 * cores, MOST_DEFAULT_WORKERS)
-    if target.contracts:
-        return workers
-    return min(workers, 2 * len(target.operations) + len(target.races) or 1)

@@ -119,5 +119,9 @@ def _difference(got: object, expected: object, mask: Mask) -> tuple[object, obje
         left, right = mask(got), mask(expected)
         start = max(0, len(commonprefix([left, right])) - SAME_START)  # noqa: RUF071 (these are no paths)
         lengths = f" ({len(expected)} characters expected, {len(got)} found)"
-        return "…" * bool(start) + left[start:], "…" * bool(start) + right[start:], lengths
+        end = start + 2 * SAME_START
+        left, right = (
+            "…" * bool(start) + text[start:end] + "…" * (len(text) > end) for text in (left, right)
+        )
+        return left, right, lengths
     return got, expected, ""

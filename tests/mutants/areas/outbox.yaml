@@ -7,6 +7,110 @@
   fails:
     callbacks/claims::test_no_claim_exceeds_its_limit_even_under_stale_statistics: [CB-CLAIM-LIMIT]
 
+- id: claim-ignores-platform
+  fault: D-02
+  says: A worker claims the events of every platform.
+  edits:
+    - {file: outbox/store.py, old: 'due = (lane, ', new: 'due = ('}
+  fails:
+    callbacks/claims::test_a_claim_leaves_alone[another-platform]: [CB-CLAIM-PLATFORM]
+
+- id: claim-takes-dead-letters
+  fault: D-02
+  says: A worker claims whatever is neither claimed nor delivered.
+  edits:
+    - {file: outbox/store.py, old: 'row.status.in_(WAITING)', new: 'row.status.in_([*WAITING, Status.DEAD_LETTER.sql])'}
+  fails:
+    callbacks/claims::test_a_claim_leaves_alone[dead-letter]: [CB-CLAIM-DUE]
+
+- id: claim-is-due-early
+  fault: D-02
+  says: An event is claimed five seconds before it is due.
+  edits:
+    - file: outbox/store.py
+      old: 'row.next_attempt_at <= func.now()'
+      new: 'row.next_attempt_at <= func.now() + timedelta(seconds=5)'
+  fails:
+    callbacks/delivery::test_a_retry_is_not_sent_early: [CB-RETRY-SCHEDULE]
+
+- id: claim-takes-any-pending
+  fault: D-02
+  says: Only a retry has to be due.
+  edits:
+    - file: outbox/store.py
+      old: 'row.next_attempt_at <= func.now()'
+      new: '(row.next_attempt_at <= func.now()) | (row.status == Status.PENDING.sql)'
+  fails:
+    callbacks/claims::test_a_claim_leaves_alone[pending-but-not-due]: [CB-CLAIM-DUE]
+
+- id: claim-in-no-order
+  fault: D-02
+  says: The claim has no ORDER BY.
+  edits:
+    - {file: outbox/store.py, old: "            .order_by(row.next_attempt_at)\n", new: ''}
+  fails:
+    callbacks/claims::test_the_events_that_have_been_due_longest_are_claimed_first: [CB-CLAIM-ORDER]
+
+- id: claim-newest-first
+  fault: D-02
+  says: The claim takes what fell due last.
+  edits:
+    - {file: outbox/store.py, old: '.order_by(row.next_attempt_at)', new: '.order_by(row.next_attempt_at.desc())'}
+  fails:
+    callbacks/claims::test_the_events_that_have_been_due_longest_are_claimed_first: [CB-CLAIM-ORDER]
+
+- id: claim-in-order-of-creation
+  fault: D-02
+  says: The claim goes by when an event was made, and not by when it fell due.
+  edits:
+    - {file: outbox/store.py, old: '.order_by(row.next_attempt_at)', new: '.order_by(row.created_at)'}
+  fails:
+    callbacks/claims::test_the_events_that_have_been_due_longest_are_claimed_first: [CB-CLAIM-ORDER]
+
+- id: claim-takes-one-too-many
+  fault: D-02
+  says: The claim's LIMIT is off by one.
+  edits:
+    - {file: outbox/store.py, old: 'token=token, limit=limit,', new: 'token=token, limit=limit + 1,'}
+  fails:
+    callbacks/claims::test_no_claim_exceeds_its_limit_even_under_stale_statistics: [CB-CLAIM-LIMIT]
+
+- id: claim-keeps-the-old-time
+  fault: D-02
+  says: A claim does not set updated_at, so that of an old event has expired at once.
+  edits:
+    - file: outbox/store.py
+      old: "attempt_count=row.attempt_count + 1,\n                updated_at=func.now(),"
+      new: 'attempt_count=row.attempt_count + 1,'
+  fails:
+    callbacks/claims::test_an_event_is_claimed_before_it_is_sent: [CB-CLAIM-STATUS]
+
+- id: sweep-every-five-minutes
+  fault: C2
+  says: Expired claims are looked for every 300 seconds.
+  edits:
+    - {file: callbacks/settings.py, old: 'sweep_interval_sec: Seconds = 30', new: 'sweep_interval_sec: Seconds = 300'}
+  fails:
+    callbacks/timers::test_an_expired_claim_is_released_by_the_next_sweep: [CB-TIMER-SWEEP]
+
+- id: timers-ten-times-too-long
+  fault: docs/callback-protocol.md §6
+  says: The default poll and timeout have one zero too many.
+  edits:
+    - {file: callbacks/settings.py, old: 'Milliseconds = 5000', new: 'Milliseconds = 50000'}
+    - {file: callbacks/settings.py, old: 'Milliseconds = 3000', new: 'Milliseconds = 30000'}
+  fails:
+    callbacks/timers::test_an_event_that_nothing_announces_is_found_by_the_next_poll: [CB-TIMER-POLL]
+    callbacks/timers::test_a_try_that_gets_no_answer_fails_at_its_timeout: [CB-TIMER-TIMEOUT]
+
+- id: fourth-wait-is-short
+  fault: docs/callback-protocol.md §6
+  says: The default schedule's last wait in use is 30 seconds.
+  edits:
+    - {file: callbacks/settings.py, old: '(10, 30, 60, 300, 900)', new: '(10, 30, 60, 30, 900)'}
+  fails:
+    callbacks/delivery::test_each_failure_waits_its_turn_of_the_schedule: [CB-RETRY-SCHEDULE]
+
 - id: claims-the-claimed
   fault: D-02
   says: A worker takes events that another is sending.
@@ -139,7 +243,7 @@
     callbacks/delivery::test_the_receivers_answer_decides[500]: [CB-RETRY-OUTCOME]
 
 - id: follows-redirects
-  fault: Callback protocol §6
+  fault: docs/callback-protocol.md §6
   says: A redirect is followed, and the other page's 200 counts as a delivery.
   edits:
     - {file: callbacks/delivery.py, old: 'allow_redirects=False', new: 'allow_redirects=True'}
@@ -147,7 +251,7 @@
     callbacks/delivery::test_the_receivers_answer_decides[302]: [CB-RETRY-REDIRECT]
 
 - id: failures-counted-from-zero
-  fault: Callback protocol §6
+  fault: docs/callback-protocol.md §6
   says: Each failure is counted one short, in the schedule, the limit and the attempt rows.
   edits:
     - {file: outbox/policy.py, old: 'self._wait(event.attempt_count)', new: 'self._wait(max(1, event.attempt_count - 1))'}

@@ -33,7 +33,7 @@
     callbacks/duplicates::test_two_users_may_use_one_message_id: [CB-DEDUP-PER-USER]
 
 - id: turns-are-not-counted
-  fault: Callback protocol §5
+  fault: docs/callback-protocol.md §5
   says: A conversation stays at its first turn.
   edits:
     - {file: callbacks/dialog.py, old: 'conversation.c.turn_count + 1', new: 'conversation.c.turn_count'}
@@ -42,7 +42,7 @@
     callbacks/events::test_a_conversation_keeps_its_turns_tickets_and_audit: [CB-EVENT-RECORDS]
 
 - id: last-intent-wins
-  fault: Callback protocol §5
+  fault: docs/callback-protocol.md §5
   says: Of two intents that match, the later one is taken.
   edits:
     - {file: callbacks/intents.py, old: 'for intent in _INTENTS if', new: 'for intent in _INTENTS[::-1] if'}
@@ -50,7 +50,7 @@
     callbacks/events::test_intent[refund]: [CB-EVENT-INTENTS]
 
 - id: no-ticket-event
-  fault: Callback protocol §6
+  fault: docs/callback-protocol.md §6
   says: A handoff lacks its ticket.created.
   edits:
     - {file: callbacks/events.py, old: '*(handoff if', new: '*(handoff[:1] if'}
@@ -58,7 +58,7 @@
     callbacks/events::test_events_and_payloads[handoff]: [CB-EVENT-PAYLOADS]
 
 - id: trims-the-wrong-id
-  fault: Callback protocol §3
+  fault: docs/callback-protocol.md §3
   says: The events have the message_id trimmed, and the acknowledgement has it as sent.
   edits:
     - {file: callbacks/dialog.py, old: 'message_id=message.message_id or', new: 'message_id=trim_space(message.message_id) or'}
@@ -68,7 +68,7 @@
     callbacks/webhook::test_the_acknowledgement_names_the_message: [CB-WEBHOOK-ACK]
 
 - id: signed-with-the-other-secret
-  fault: Callback protocol §2
+  fault: docs/callback-protocol.md §2
   says: Callbacks are signed with the webhook's secret.
   edits:
     - {file: callbacks/delivery.py, old: 'platform.callback_secret', new: 'platform.ingress_secret'}
@@ -76,7 +76,7 @@
     callbacks/events::test_every_try_is_a_signed_post_of_json: [CB-EVENT-SIGNED]
 
 - id: future-timestamps-pass
-  fault: Callback protocol §2
+  fault: docs/callback-protocol.md §2
   says: A signature that is dated ahead never goes stale.
   edits:
     - {file: callbacks/signature.py, old: 'abs(time.time()', new: '(time.time()'}
@@ -84,7 +84,7 @@
     callbacks/webhook::test_signature[six-minutes-ahead]: [CB-WEBHOOK-SIGNATURE]
 
 - id: path-channel-is-a-default
-  fault: Callback protocol §1
+  fault: docs/callback-protocol.md §1
   says: The body's channel wins over the path's.
   edits:
     - {file: callbacks/message.py, old: 'trim_space(path_channel) or trim_space(body.channel)', new: 'trim_space(body.channel or path_channel)'}
@@ -92,7 +92,7 @@
     callbacks/webhook::test_route[path-channel-replaces-the-bodys]: [CB-WEBHOOK-ROUTES]
 
 - id: refusals-go-unaudited
-  fault: Callback protocol §4
+  fault: docs/callback-protocol.md §4
   says: A wrong signature leaves no trace.
   edits:
     - {file: http/callbacks.py, old: 'await dialog.audit_refusal(self._db, platform, refusal.code)', new: pass}
@@ -113,9 +113,27 @@
     callbacks/delivery::test_neither_secret_reaches_a_table_a_log_or_an_answer: [CB-SECRETS]
 
 - id: ready-without-the-database
-  fault: Callback protocol §1
+  fault: docs/callback-protocol.md §1
   says: Readiness does not report on PostgreSQL.
   edits:
     - {file: http/callbacks_operations.py, old: '[{"name": "postgres", "status": status}]', new: '[]'}
   fails:
     callbacks/webhook::test_health_routes_report_the_database: [CB-HEALTH]
+
+- id: ticket-content-is-cut
+  fault: docs/callback-protocol.md §3
+  says: A ticket keeps only the first 64 KB of the content.
+  edits:
+    - {file: callbacks/dialog.py, old: '"content": message.content}', new: '"content": message.content[:65535]}'}
+  fails:
+    callbacks/limits::test_the_largest_message_arrives_whole_at_every_hop: [CB-EVENT-WHOLE]
+
+- id: dedup-key-is-cut
+  fault: docs/callback-protocol.md §3
+  says: The dedup key holds only 127 characters of the message_id.
+  edits:
+    - file: callbacks/dialog.py
+      old: '{"message_id": message.message_id}'
+      new: '{"message_id": message.message_id[:127]}'
+  fails:
+    callbacks/limits::test_the_longest_ids_are_told_apart_by_their_last_character: [CB-EVENT-WHOLE]

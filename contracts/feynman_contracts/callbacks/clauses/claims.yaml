@@ -1,3 +1,25 @@
+- id: CB-CLAIM-STATUS
+  source: D-02 §2.2
+  level: frozen
+  says: Before an event is sent, its row is committed with the status `claiming` and the time of the claim.
+  advice: >-
+    Add `claiming` to the status constraint, and set it and `updated_at` in the statement that picks the events.
+    The other clauses about claims are checked once this holds.
+- id: CB-CLAIM-PLATFORM
+  source: D-02 §2.2
+  level: frozen
+  says: A worker claims only the events of its own platform.
+  advice: Put `platform = $1` in the claim's WHERE. Without it, one platform's events go to another's URL.
+- id: CB-CLAIM-DUE
+  source: D-02 §2.2
+  level: frozen
+  says: A claim takes only events that are pending or retrying, and due.
+  advice: Put `status IN ('pending', 'retrying') AND next_attempt_at <= now()` in the claim's WHERE.
+- id: CB-CLAIM-ORDER
+  source: D-02 §2.2
+  level: frozen
+  says: When more events are due than a claim may take, it takes those that have been due longest.
+  advice: Order the claim by `next_attempt_at`, ascending, or a backlog starves its oldest events.
 - id: CB-CLAIM-ONCE
   source: D-02 §2.4
   level: frozen
@@ -27,7 +49,7 @@
   source: D-02 §2.2
   level: frozen
   ruling: "C2: five minutes, or what the target declares as claim_timeout_seconds"
-  says: A claim is kept just before its timeout, and released and delivered just after it.
+  says: A claim is kept just before its timeout, and released and delivered just after it. Nothing but a claim is released.
   advice: Sweep periodically for `claiming` rows older than the timeout by the database's clock, and make them `retrying`.
 - id: CB-CLAIM-RECLAIMED
   source: D-02 §2.4

@@ -34,7 +34,7 @@
   says: In every order, a message that comes twice at once gets 200 twice, one ticket and its six events.
   advice: Insert the dedup key with ON CONFLICT DO NOTHING, in the transaction that processes the message.
 - id: CB-RACE-CONVERSATION
-  source: Callback protocol §5
+  source: docs/callback-protocol.md §5
   level: safety
   says: In every order, a user's two first messages make one conversation with two turns.
   advice: Find or create the conversation in one statement, over a unique index.

@@ -1,4 +1,4 @@
-# Protocol §6: what the receiver does with the first try, and how many tries the event then takes.
+# docs/callback-protocol.md §6: what the receiver does with the first try, and how many tries the event then takes.
 - {id: 200, clause: CB-RETRY-OUTCOME, answer: {status: 200}, tries: 1}
 - {id: 204, clause: CB-RETRY-OUTCOME, answer: {status: 204}, tries: 1}
 - {id: 299, clause: CB-RETRY-OUTCOME, answer: {status: 299}, tries: 1}

@@ -1,4 +1,4 @@
-# Protocol §6. In a payload, $name is that member of the message or its acknowledgement, and $text any text.
+# docs/callback-protocol.md §6. In a payload, $name is that member of the message or its acknowledgement, and $text any text.
 - id: ordinary
   content: 查额度
   ticket: false

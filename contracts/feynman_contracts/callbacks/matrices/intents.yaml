@@ -1,4 +1,4 @@
-# Protocol §5 step 3. Each of `contents` must resolve to the row's intent; the last shows who wins a tie.
+# docs/callback-protocol.md §5 step 3. Each of `contents` must resolve to the row's intent; the last shows who wins a tie.
 - {id: refund, confidence: 0.99, handoff: true, contents: [申请退款, a REFUND please, 账号被盗，要退款]}
 - {id: security, confidence: 0.99, handoff: true, contents: [密钥泄露, 安全问题, 受到攻击, 客服，我被盗了]}
 - {id: handoff, confidence: 0.98, handoff: true, contents: [转人工, a Human please, 额度的事找客服]}

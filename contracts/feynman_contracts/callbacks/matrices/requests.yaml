@@ -1,4 +1,4 @@
-# Protocol §3, and rows 11, 13 and 14 of §4. Each row changes one thing about a good message.
+# docs/callback-protocol.md §3, and rows 11, 13 and 14 of §4. Each row changes one thing about a good message.
 #   set, omit: members.  lengths: members filled to so many characters.  raw: the body; MESSAGE is the good one.
 #   pad_to: the body's size in bytes.  echo: what `message.received` must say.  names: the field in the error.
 - id: only-required-members

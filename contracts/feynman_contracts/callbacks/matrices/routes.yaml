@@ -1,4 +1,4 @@
-# Protocol §1, and rows 7 to 10 of §4. `path` follows /api/v1/customer-service/platforms/.
+# docs/callback-protocol.md §1, and rows 7 to 10 of §4. `path` follows /api/v1/customer-service/platforms/.
 - {id: trailing-slash, path: "{platform}/webhook/", status: 200}
 - {id: platform-in-capitals, path: "{PLATFORM}/webhook", status: 200}
 - {id: platform-is-trimmed, path: "%20{platform}%20/webhook", status: 200}

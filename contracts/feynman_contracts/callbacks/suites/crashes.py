@@ -11,7 +11,7 @@ from ..platform import REFUND
 
 
 @clause("CB-CRASH-HEALS", "CB-CRASH-DELIVERS", "CB-CRASH-ATOMIC")
-@pytest.mark.parametrize("faults", ["kill", "error,lost-ack", "cut-before,cut-after"])
+@pytest.mark.parametrize("faults", ["kill", "error,lost-ack", "cut-before", "cut-after"])
 def test_a_webhook_survives_a_fault_at_any_write(lab: Lab, sweep: Sweeper, faults: str) -> None:
     def prepare(stack: Stack) -> Work:
         conversation = Conversation(lab, stack)

@@ -1,5 +1,6 @@
 """From webhook to receiver: order, retries and dead letters (D-04)."""
 
+import time
 from functools import partial
 
 from feynman_harness.api import Answer, Gate, Row, clause, matrix
@@ -15,8 +16,10 @@ from ..platform import (
     new_message,
     types_of,
 )
+from ..prerequisites import WAITS_FOR_RETRIES
 
 CLOCK_SLACK_SECONDS = 1
+LEAD_SECONDS = 2
 
 
 @clause("CB-ORDER-FLOW")
@@ -34,7 +37,8 @@ def test_nothing_overtakes_an_event_that_waits_for_its_retry(platform: Platform)
     second = platform.send(message)
     platform.pass_a_sentinel()
 
-    assert_in_order(platform.settle(first), [(first, ORDINARY), (second, HANDOFF)])
+    with platform.given_plain_order():
+        assert_in_order(platform.settle(first), [(first, ORDINARY), (second, HANDOFF)])
 
 
 @clause("CB-ORDER-ISOLATION")
@@ -65,11 +69,9 @@ def test_the_receivers_answer_decides(platform: Platform, row: Row) -> None:
     sent = platform.send(message)
     platform.settle(sent)
 
-    assert len(elsewhere()) == before, "The redirect was followed"
+    assert len(elsewhere()) - before == 0, "Requests followed the redirect"
     event_ids = [member(each, "event_id") for each in platform.tries(sent)]
-    assert len(event_ids) == row["tries"], (
-        f"After the answer {row['id']} it had {len(event_ids)} tries in all"
-    )
+    assert len(event_ids) == row["tries"], f"The wrong number of tries followed the answer {row['id']}"
     assert len(set(event_ids)) == 1, "A retry must keep the event_id, on which receivers dedup"
 
 
@@ -85,9 +87,10 @@ def test_each_failure_waits_its_turn_of_the_schedule(platform: Platform) -> None
     while True:
         failures = len(platform.tries(sent))
         wait = schedule[min(failures, len(schedule)) - 1]
-        assert earliest - CLOCK_SLACK_SECONDS <= due - wait <= outbox.now() + CLOCK_SLACK_SECONDS, (
-            f"After failure {failures} the next try is due in {due - outbox.now():.0f} s, not in {wait} s"
-        )
+        if not earliest - CLOCK_SLACK_SECONDS <= due - wait <= outbox.now() + CLOCK_SLACK_SECONDS:
+            raise AssertionError(
+                f"Expected a wait of {wait} s after failure {failures}, got {due - outbox.now():.0f} s"
+            )
         if failures >= min(max_tries - 1, len(schedule) + 1):
             return
         earliest = outbox.now()
@@ -101,6 +104,13 @@ def test_a_retry_is_not_sent_early(platform: Platform) -> None:
     tries = len(platform.tries(waiting))
     platform.pass_a_sentinel()
     assert len(platform.tries(waiting)) == tries, "A retry was sent before it was due"
+
+    due = time.monotonic() + LEAD_SECONDS
+    platform.outbox.change(waiting.event_id, due_in=LEAD_SECONDS)
+    platform.send()  # wakes a sender that is told of new events
+    platform.wait(lambda: platform.is_accepted(waiting), "a retry that has fallen due")
+    if (early := due - platform.tries(waiting)[-1].arrived_at) > CLOCK_SLACK_SECONDS:
+        raise AssertionError(f"Expected a retry when it was due, got it {early:.1f} s early")
 
 
 @clause("CB-RETRY-RECORDS")
@@ -126,9 +136,7 @@ def test_an_event_that_runs_out_of_tries_is_a_dead_letter(platform: Platform) ->
     sent, event_id = _dead_letter(platform)
 
     tries, max_tries = len(platform.tries(sent)), platform.option("max_tries")
-    assert tries == max_tries, (
-        f"An event that was always refused had {tries} tries, and the limit is {max_tries}"
-    )
+    assert tries == max_tries, "An event that was always refused did not get `max_tries` tries"
     assert platform.outbox.status(event_id) == "dead_letter"
     letter = platform.stack.db.row("select * from callback_dead_letter where event_id = %s", [event_id])
     assert (letter["event_type"], letter["attempt_count"]) == (ORDINARY[0], max_tries)
@@ -137,9 +145,17 @@ def test_an_event_that_runs_out_of_tries_is_a_dead_letter(platform: Platform) ->
 
 @clause("CB-DEAD-RELEASES")
 def test_a_dead_letter_lets_its_conversation_go_on(platform: Platform) -> None:
-    first, _ = _dead_letter(platform)
+    first, event_id = _dead_letter(platform)
     later = platform.send(new_message(open_id=first.message["open_id"]))
-    assert_in_order(platform.settle(first), [(first, ORDINARY), (later, ORDINARY)])
+    deliveries = platform.settle(first)
+
+    tries = [place for place, each in enumerate(deliveries) if member(each, "event_id") == event_id]
+    with platform.given_plain_order():
+        if tries != list(range(tries[0], tries[-1] + 1)):
+            raise platform.lacking(
+                WAITS_FOR_RETRIES, "Later events did not wait for the one that was retried"
+            )
+        assert_in_order(deliveries, [(first, ORDINARY), (later, ORDINARY)])
 
 
 @clause("CB-DEAD-REPLAY")

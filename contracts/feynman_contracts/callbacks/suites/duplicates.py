@@ -78,10 +78,11 @@ def test_simultaneous_first_messages_share_a_conversation(platform: Platform) ->
 def test_a_failed_write_is_answered_500_and_healed_by_the_retry(
     platform: Platform, relation: str, containing: str
 ) -> None:
+    platform.require_acceptance()
     message = new_message(REFUND)
     with platform.outbox.refusing_inserts(relation, containing):
         failed = platform.post(message)
-    assert failed.status_code == 500, f"The write failed, yet the webhook answered {failed.status_code}"
+    assert failed.status_code == 500, "A write failed, and the webhook must say so"
     assert "CS_SYS_5001" in failed.text
 
     _assert_processed_once(platform, [platform.send(message) for _ in range(2)])
@@ -122,13 +123,15 @@ def _turns(platform: Platform, message: Message) -> list[int]:
 def _assert_processed_once(platform: Platform, sent: Sequence[Sent]) -> None:
     """One ticket, and exactly the six real events of a refund request, all naming that ticket."""
     events = _events(platform, sent)
-    assert events == Counter(HANDOFF), (
-        f"Lost events: {list(Counter(HANDOFF) - events)}. False events: {list(events - Counter(HANDOFF))}."
-    )
+    if events != (real := Counter(HANDOFF)):
+        raise AssertionError(
+            f"Expected the six events of a refund request, got {events.total()}. "
+            f"Lost events: {list(real - events)}. False events: {list(events - real)}."
+        )
     tickets = platform.stack.db.rows(
         "select id::text from ticket where session_id in (select id from conversation where open_id = %s)",
         [sent[0].message["open_id"]],
     )
-    assert len(tickets) == 1, f"One refund request has {len(tickets)} tickets"
+    assert len(tickets) == 1, "One refund request has the wrong number of tickets"
     assert {member(each, "ticket_id") for each in platform.deliveries(*sent)} == {tickets[0]["id"]}
     assert {member(each, "payload").get("intent") for each in platform.deliveries(*sent)} == {None, "refund"}

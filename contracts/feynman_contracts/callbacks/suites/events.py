@@ -92,7 +92,7 @@ def test_callbacks_carry_no_target_and_go_to_the_one_url(platform: Platform) -> 
 
     assert {each.path for each in deliveries} == {urlsplit(platform.stack.values["callback_url"]).path}
     carriers = [each for each in deliveries if re.search("callback_?target", each.text, re.IGNORECASE)]
-    assert not carriers, f"callback_target is still sent, in {types_of(carriers)}"
+    assert not carriers, f"Expected no callback_target, got one in {types_of(carriers)}"
 
 
 @clause("CB-EVENT-NO-TARGET-COLUMN")

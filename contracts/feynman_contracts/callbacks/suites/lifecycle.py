@@ -36,6 +36,7 @@ CLOSED_DATABASE = re.compile(
 def test_an_event_whose_worker_dies_between_claim_and_send_is_delivered(lab: Lab) -> None:
     with lab.launch() as stack:
         platform = Platform(lab, stack)
+        platform.require_claims()
         with platform.outbox.holding_claims() as is_claiming:
             sent = platform.send()
             stack.wait(lambda: is_claiming() or platform.deliveries(sent), "a claim")
@@ -53,6 +54,7 @@ def test_an_event_that_kills_its_worker_is_dead_lettered_alone(lab: Lab) -> None
     with lab.launch() as stack, Gate() as never:
         platform = Platform(lab, stack)
         outbox, max_tries = platform.outbox, platform.require_tries(3)
+        platform.require_claims()
         poison, *bystanders = everyone = platform.park(1 + BYSTANDERS)
         sessions = [each.session_id for each in everyone]
         gates: list[Gate] = []

@@ -5,11 +5,11 @@ from functools import partial
 
 import httpx
 
-from feynman_harness.api import Answer, Gate, Lab, Operation, Racer, Work, clause
+from feynman_harness.api import Answer, Evidence, Gate, Lab, NotSupported, Operation, Racer, Work, clause
 
 from ..faults import HEARTBEAT, Conversation
 from ..outbox import FINISHED
-from ..platform import ORDINARY, REFUND, member, types_of
+from ..platform import ORDINARY, REFUND, Platform, member, types_of
 
 Pair = tuple[Work, Work]
 
@@ -19,16 +19,25 @@ def _operation(lab: Lab, name: str, prepare: Callable[[Conversation], Work | Pai
 
 
 @clause("CB-RACE-CLAIM", "CB-RACE-NO-WAIT")
-def test_two_workers_claim(lab: Lab, race: Racer) -> None:
+def test_two_workers_claim(lab: Lab, race: Racer, platform: Platform, evidence: Evidence) -> None:
+    no_wait: str | None = "CB-RACE-NO-WAIT"
+    try:
+        platform.require_claims()
+    except NotSupported as reason:  # a wait would then be a write-back's, while duplicates still show
+        evidence.record("CB-RACE-NO-WAIT", "not_checked", str(reason))
+        no_wait = None
+
     def prepare(conversation: Conversation) -> Work:
         def check() -> None:
             sent = types_of(conversation.deliveries())
-            assert sorted(sent) == sorted(ORDINARY), f"The receiver got {sent}"
+            assert sorted(sent) == sorted(ORDINARY), (
+                f"Expected each of 4 events once, got {len(sent)} callbacks"
+            )
 
         post = partial(conversation.platform.post, conversation.message())
         return Work(post, conversation.is_drained, {"CB-RACE-CLAIM": check})
 
-    race.workers(_operation(lab, "the outbox claim", prepare), until_claimed=True, blocking="CB-RACE-NO-WAIT")
+    race.workers(_operation(lab, "the outbox claim", prepare), until_claimed=True, blocking=no_wait)
 
 
 @clause("CB-RACE-DUPLICATE")
@@ -41,7 +50,7 @@ def test_one_message_twice(lab: Lab, race: Racer) -> None:
             return answer
 
         def check() -> None:
-            assert statuses == [200, 200], f"The two webhooks got {statuses}"
+            assert statuses == [200, 200], f"Expected 200 for both webhooks, got {statuses}"
             conversation.assert_one_handoff()
 
         return Work(post, conversation.is_drained, {"CB-RACE-DUPLICATE": check}), Work(post)
@@ -54,7 +63,7 @@ def test_two_first_messages(lab: Lab, race: Racer) -> None:
     def prepare(conversation: Conversation) -> Pair:
         def check() -> None:
             turns = [row["turn_count"] for row in conversation.rows("conversation")]
-            assert turns == [2], f"The user has {len(turns)} conversations, with {turns} turns"
+            assert turns == [2], f"Expected one conversation with two turns, got {len(turns)} with {turns}"
 
         one, other = (partial(conversation.platform.post, conversation.message()) for _ in range(2))
         return Work(one, conversation.is_drained, {"CB-RACE-CONVERSATION": check}), Work(other)
@@ -77,7 +86,7 @@ def test_a_message_against_the_write_back_before_it(lab: Lab, race: Racer) -> No
 
         def check() -> None:
             arrived = types_of(conversation.deliveries())
-            assert arrived == ORDINARY * 2, f"Of two messages, the receiver got {arrived}"
+            assert arrived == ORDINARY * 2, f"Expected two messages' events in turn, got {arrived}"
 
         return Work(finish, conversation.is_drained, {"CB-RACE-HANDOVER": check}), Work(
             partial(platform.post, second)

@@ -7,10 +7,13 @@ from functools import partial
 
 import httpx
 
-from feynman_harness.api import Row, Stack, clause, matrix
+from feynman_harness.api import Inconclusive, Row, Stack, clause, matrix
 
 from ..platform import Message, Platform, new_message
 from ..signing import SIGNATURE, sign
+
+PROMPT_SECONDS = 3
+TRIES = 3
 
 
 @clause("CB-WEBHOOK-SIGNATURE")
@@ -18,6 +21,26 @@ from ..signing import SIGNATURE, sign
 def test_signature(platform: Platform, row: Row) -> None:
     message = new_message()
     body = json.dumps(message, indent=1).encode()  # no service would write it so: it must sign the raw bytes
+
+    def post() -> httpx.Response:
+        """A request that is held up may cross the edge of the skew on its way, so it is then made anew."""
+        for _ in range(TRIES):
+            began = time.monotonic()
+            response = platform.post(body, headers=_headers(platform, row, message, body))
+            if (
+                "skew" not in row
+                or response.status_code == row["status"]
+                or time.monotonic() - began < PROMPT_SECONDS
+            ):
+                return response
+            if response.is_success:  # its events would be held against the next try
+                break
+        raise Inconclusive("The request took too long to tell on which side of the skew it arrived.")
+
+    _judge(platform, row, message, post)
+
+
+def _headers(platform: Platform, row: Row, message: Message, body: bytes) -> dict[str, str]:
     now = int(time.time()) + row.get("skew", 0)
     timestamp = row.get("timestamp", "{now}").format(now=now)
     headers = platform.signed(body, timestamp)
@@ -29,7 +52,7 @@ def test_signature(platform: Platform, row: Row) -> None:
         other_timestamp=platform.signed(body, str(now - 1))[SIGNATURE],
     )
     headers.pop(row.get("omit", ""), None)
-    _judge(platform, row, message, partial(platform.post, body, headers=headers))
+    return headers
 
 
 @matrix(__file__, "requests")
@@ -101,10 +124,11 @@ def _judge(platform: Platform, row: Row, message: Message, post: Callable[[], ht
             assert {name: payload.get(name) for name in row["echo"]} == row["echo"]
         return
 
+    platform.require_acceptance()
     events = partial(platform.stack.db.rows, "select id from callback_event")
     before = {event["id"] for event in events()}
     response = post()
-    assert response.status_code == row["status"], f"Answered {response.status_code}: {response.text[:300]}"
+    assert response.status_code == row["status"], f"The webhook answered {response.text}"
     assert "json" in response.headers.get("content-type", ""), (
         f"The refusal is not JSON: {response.text[:300]}"
     )

@@ -85,13 +85,14 @@ def test_order_holds_across_workers_and_their_retries(pair: Pair) -> None:
 def test_a_zombies_late_failure_is_refused(pair: Pair, successor: str) -> None:
     platform, outbox, message = pair.platform, pair.platform.outbox, new_message()
     platform.require_tries(2)
+    platform.require_claims()
     with Gate() as zombies, Gate() as successors, paused(pair.second):
         platform.answer(message, Answer(500, gate=zombies), Answer(gate=successors), Answer())
         sent = platform.send(message)
         late = platform.wait_for_try(sent)
         event_id = member(late, "event_id")
         with paused(pair.first):
-            _require_claim(platform, late)
+            platform.require_claim_of(late)
             outbox.expire_claims(event_id)
             with resumed(pair.second):
                 platform.wait_for_try(sent, 2)
@@ -99,7 +100,7 @@ def test_a_zombies_late_failure_is_refused(pair: Pair, successor: str) -> None:
                     successors.open()
                     platform.settle(sent)
             if successor == "claiming":
-                _require_claim(platform, platform.tries(sent)[1])
+                platform.require_claim_of(platform.tries(sent)[1])
             zombies.open()
             platform.stack.wait(lambda: late.answered or late.aborted, "the zombie's answer")
         platform.pass_a_sentinel()  # only the zombie runs, so it has reported by now
@@ -120,13 +121,6 @@ def _talk(platform: Platform) -> list[list[Sent]]:
     return talks
 
 
-def _require_claim(platform: Platform, held: Delivery) -> None:
-    status = platform.outbox.status(member(held, "event_id"))
-    if status != "claiming" and held.aborted:
-        raise Inconclusive("The sender gave up before it could be paused. Give it a longer callback timeout.")
-    assert status == "claiming", f"An event that is being sent has the status '{status}', not 'claiming'"
-
-
 def _assert_no_duplicates(deliveries: list[Delivery]) -> None:
     """C8 promises exactly once only when nothing fails, and a sender that timed out has seen a failure."""
     timed_out = {
@@ -136,7 +130,9 @@ def _assert_no_duplicates(deliveries: list[Delivery]) -> None:
     }
     counts = Counter(member(each, "event_id") for each in deliveries)
     repeated = {event_id for event_id, count in counts.items() if count > 1}
-    assert not repeated - timed_out, f"{len(repeated)} of {len(counts)} events were sent more than once"
+    assert not repeated - timed_out, (
+        f"Expected each event once, but {len(repeated)} of {len(counts)} were sent more than once"
+    )
     if repeated:
         raise Inconclusive(
             "A request timed out on this busy machine. Give the target a longer callback timeout."

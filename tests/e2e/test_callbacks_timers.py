@@ -1,0 +1,1 @@
+from feynman_contracts.callbacks.suites.timers import *
