@@ -68,6 +68,12 @@
   ruling: "C4: attempts count at the claim, and an expired event is retried alone"
   says: An event that kills every worker that claims it becomes a dead letter, and takes no other with it.
   advice: Count the attempt when claiming, and claim an event whose claim expired with nothing else in flight.
+- id: CB-CLAIM-ALONE
+  source: D-02
+  level: convention
+  ruling: "C4: an expired event is retried alone"
+  says: An event whose claim has expired, in whichever try, waits until its worker has nothing else in flight.
+  advice: Mark the event whenever a claim of it is released, and claim marked events one at a time.
 
 - id: CB-STOP-CLEAN
   source: D-04 §4.6

@@ -15,6 +15,7 @@
 - {id: timestamp-with-fraction, timestamp: "{now}.0", status: 403, code: CS_AUTH_4032}
 - {id: timestamp-with-underscore, timestamp: "0_{now}", status: 403, code: CS_AUTH_4032}
 - {id: timestamp-beyond-64-bits, timestamp: "9223372036854775808", status: 403, code: CS_AUTH_4032}
+- {id: timestamp-of-64-bits, timestamp: "9223372036854775807", status: 403, code: CS_AUTH_4033}
 - {id: just-over-five-minutes-old, skew: -305, status: 403, code: CS_AUTH_4033}
 - {id: just-over-five-minutes-ahead, skew: 305, status: 403, code: CS_AUTH_4033}
 - {id: six-minutes-ahead, skew: 360, status: 403, code: CS_AUTH_4033}

@@ -186,6 +186,31 @@ def test_a_claim_is_released_just_after_its_timeout_and_not_just_before(platform
     platform.settle(young, old)
 
 
+@clause("CB-CLAIM-ALONE")
+def test_an_event_whose_second_claim_expired_is_retried_alone(platform: Platform) -> None:
+    outbox = platform.outbox
+    platform.require_tries(3)
+    platform.require_claims()
+    suspect, sentinel, bystander = platform.park(3)
+    platform.answer(suspect.message, Answer(500), Answer())
+    outbox.change(suspect.event_id, due_in=0)
+    platform.wait(
+        lambda: len(platform.tries(suspect)) == 2 and outbox.status(suspect.event_id) == "retrying",
+        "a second failure",
+    )
+    with Gate() as gate:
+        platform.answer(bystander.message, Answer(gate=gate), Answer())
+        outbox.change(bystander.event_id, due_in=0)
+        platform.wait(lambda: platform.tries(bystander)[-1].answer.gate, "a retry")
+        # The worker has had its turn to claim the suspect by the time a later sweep releases the sentinel.
+        for event in (suspect, sentinel):
+            outbox.abandon([event.event_id])
+            outbox.expire_claims(event.event_id)
+            platform.wait(lambda: outbox.status(event.event_id) != "claiming", "a release")  # noqa: B023
+        assert outbox.status(suspect.event_id) == "retrying", "An expired event was claimed beside another"
+    platform.settle(suspect, sentinel, bystander)
+
+
 def _crowd(platform: Platform, gate: Gate) -> list[Parked]:
     """More waiting conversations than one claim may take, whose next tries stop at the gate."""
     platform.require_claims()

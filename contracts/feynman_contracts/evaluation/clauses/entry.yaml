@@ -41,7 +41,7 @@
   level: convention
   says: >-
     A blank, mistyped or over-long field gets 400 with its name, a body over 5 MiB gets 413 before it is read,
-    and a token needs an expiry. A chapter of a textbook fits, and unknown fields are ignored.
+    and a token needs an expiry and a usable user id. A chapter of a textbook fits, and unknown fields are ignored.
   advice: Give each field a type and a generous limit, and check Content-Length before reading the body.
 - id: EV-HTTP-8
   source: M-AI-05 §8.3
@@ -52,7 +52,9 @@
 - id: EV-HTTP-9
   source: M-AI-05 §8.3
   level: convention
-  says: The result route returns the output of a job that succeeded, and each paged list has the caller's rows once.
+  says: >-
+    The result route returns the output of a job that succeeded, and each paged list has the caller's rows once.
+    Jobs can be listed by status.
   advice: Filter each list by the caller, and page by position with a cursor.
 - id: EV-HTTP-10
   source: M-AI-05 §1

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import httpx
 
-from feynman_harness.api import Lab, NotSupported, Row, Stack, clause, matrix
+from feynman_harness.api import Lab, NotSupported, Reply, Row, Stack, clause, matrix
 
 from ..client import STATUS_PATH, SUBMIT_PATH, Learner, json_of
 from ..probes import refusing
@@ -144,6 +144,14 @@ def test_a_list_has_each_of_the_callers_rows_once(learner: Learner, row: Row) ->
     )
     assert sorted(item[row["key"]] for item in first["items"] + last["items"]) == sorted(expected)
     assert last["nextCursor"] is None
+
+
+@clause("EV-HTTP-9")
+def test_jobs_are_listed_by_status(learner: Learner) -> None:
+    jobs = {"completed": learner.evaluate(), "failed": learner.submit(Reply(status=400)).ends("failed")}
+    for status, job in jobs.items():
+        page = json_of(learner.request("GET", "/api/ai-analysis", params={"status": status}), 200)
+        assert [item["jobId"] for item in page["items"]] == [job.id]
 
 
 @clause("EV-HTTP-10")

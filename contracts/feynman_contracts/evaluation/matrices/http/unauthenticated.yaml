@@ -6,3 +6,5 @@
 - {id: expired, clause: EV-HTTP-3, token: signed, claims: {exp: 1000000000}}
 - {id: no subject, clause: EV-HTTP-3, token: signed, claims: {sub: null}}
 - {id: no expiry, clause: EV-HTTP-7, token: signed, claims: {exp: null}}
+- {id: a blank subject, clause: EV-HTTP-7, token: signed, claims: {sub: ' '}}
+- {id: U+0000 in the subject, clause: EV-HTTP-7, token: signed, claims: {sub: "a\0b"}}
