@@ -24,6 +24,7 @@ DESCRIPTION = re.compile(
     r"id|ids|at|on|in|type|kind|name|count|length|size|limit|ttl|age|expires|expiry|seconds|version|status"
     r"|state|enabled|required|algorithm|alg|method|scope|scopes|url|uri|endpoint|file|path|header|error|usage"
 )
+ORDINARY = re.compile(r"idempotency|(page|continuation) token")
 # A `session_id` or a `stripe_key` may be a credential or an ordinary id, so the value decides.
 DOUBTFUL_SESSION = re.compile(r"(^| )(sid|j?sessionid|session( id)?)$")
 DOUBTFUL_KEY = re.compile(r"(?<!primary)(?<!foreign)(?<!dedupe)(?<!dedup)(?<!event)(?<!cache) key$")
@@ -36,7 +37,7 @@ def is_secret_name(name: str) -> bool:
     """True for `password1`, `X-Api-Key` and `users.totp_seed`. False for `idempotency_key` and `token_type`."""
     phrase = words_of(name)
     words = phrase.split()
-    if not words or DESCRIPTION.fullmatch(words[-1]) or "idempotency" in words:
+    if not words or DESCRIPTION.fullmatch(words[-1]) or ORDINARY.search(phrase):
         return False
     return bool(SECRET_ENDING.search(phrase)) or any(
         SECRET_WORD.fullmatch(word) or SECRET_STEM.search(word) for word in words
@@ -57,7 +58,7 @@ def holds_secret(name: str, value: str) -> bool:
     if DOUBTFUL_SESSION.search(phrase):
         return bool(LONG_VALUE.fullmatch(value))
     return bool(
-        DOUBTFUL_KEY.search(phrase) and "idempotency" not in phrase and GENERATED_KEY.fullmatch(value)
+        DOUBTFUL_KEY.search(phrase) and not ORDINARY.search(phrase) and GENERATED_KEY.fullmatch(value)
     )
 
 

@@ -39,7 +39,7 @@ CARD = re.compile(
 QUOTE = r"""\\{0,7}["']"""
 NAME = re.compile(
     rf"""(?<![\w.%\[\]-])(?P<name>[\w.%\[\]-]{{1,80}}+)
-    (?: (?P<quoted>{QUOTE})?[ ]{{0,2}}(?P<sign>=>|:|=(?!=))(?P<gap>[ \t]{{0,20}})   # JSON, forms, headers, logs
+    (?: (?P<quoted>{QUOTE})?[ ]{{0,2}}(?P<sign>=>|:(?!:)|=(?!=))(?P<gap>[ \t]{{0,20}})   # JSON, forms, headers, logs
       | (?P<field>{QUOTE}(?:\ value=|,\ ?{QUOTE}value{QUOTE}:\ ?))                # HTML inputs, name-value lists
       | (?P<line>"(?:\r?\n|\\r\\n){{2}}|>(?=[^<\n]{{0,4096}}+</))                           # multipart forms, XML
       | (?P<key>\)=\()                                                           # PostgreSQL's `Key (a)=(b)`
@@ -58,11 +58,12 @@ SCHEME = re.compile(r"(?:bearer|basic|token|digest|apikey) +", re.IGNORECASE)
 COOKIE = re.compile(r"(?:^|[;,] ?)(?!(?:path|domain|expires|max-age|samesite)=)[^\s;,=]+=([^\s;,]+)", re.I)
 # What stands where a secret would, in SQL, in source code and in messages about one.
 STAND_IN = re.compile(
-    r"\?(::\w+)?|\$\d+(::\w+)?|%s|%\(\w*(\)s)?|\$?\{\w*\}?|<\w+>|\*+|\.\.\.|…|excluded\.\w+|null|none|nil|true|false"
+    r"\?(::\w+)?|\$\d+(::\w+)?|%s|%\(\w*(\)s)?|\$?\{[\w.]*\}?|(?-i:\$[A-Z_]+)|<\w+>|\*+|\.\.\.|…|excluded\.\w+|null|none|nil|true|false"
     r"|undefined|default|required|missing|invalid|expired|str|string|bearer",
     re.IGNORECASE,
 )
 CODE = re.compile(r"[A-Za-z_][\w.]*[(\[].*")
+ATTRIBUTE = re.compile(r"[a-z_]+(\.[a-z_]+)+")
 ERROR_CODE = re.compile(r"[a-z]+(_[a-z]+)+", re.IGNORECASE)
 
 
@@ -70,6 +71,10 @@ def secret_spans(text: str) -> Iterator[Span]:
     for shape in SHAPES:
         yield from (match.span(1) for match in shape.finditer(text) if not STAND_IN.fullmatch(match[1]))
     yield from (match.span() for match in CARD.finditer(text) if _passes_luhn(match[0]))
+    yield from named_spans(text)
+
+
+def named_spans(text: str) -> Iterator[Span]:
     done = 0
     for label in NAME.finditer(text):
         if label.start() >= done:  # what looks like a name inside a secret is part of it
@@ -158,6 +163,8 @@ def _is_bare_value(text: str, label: re.Match[str], span: Span) -> bool:
         return False
     if label["sign"] == "=" and not label["gap"]:
         return True
+    if label["name"] == "PASS" or ATTRIBUTE.fullmatch(value):  # a verdict, or a line of a traceback
+        return False
     is_word = value.rstrip(".").isalpha() and value[1:].islower()
     return not (is_word and text[span[1] : span[1] + 1] == " ") and label["sign"] != "=>"
 

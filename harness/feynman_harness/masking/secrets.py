@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from feynman_harness.errors import StartError, UsageError
 from feynman_harness.masking.known import KnownValues
 from feynman_harness.masking.names import describes_secret, is_secret_name, may_hold_secret
-from feynman_harness.masking.scanning import URL_PASSWORD, Span, secret_spans, spans_of_value
+from feynman_harness.masking.scanning import URL_PASSWORD, Span, named_spans, secret_spans, spans_of_value
 
 MASK = "[masked]"
 ANY_MASK = re.compile(r"\[masked(?::[\da-f]{8})?\]")
@@ -62,7 +62,10 @@ class Secrets:
         return news
 
     def learn(self, value: Any, name: str = "") -> None:
-        """Add the secrets in a text or a JSON value, which need not be shown itself."""
+        """Add the named secrets of a text or JSON value that is not shown itself, such as a passing request.
+
+        What has a secret's shape is left: it is recognised wherever it is shown, and traffic is full of it.
+        """
         self._walk(value, name, learn_only=True)
 
     def mask(self, text: str) -> str:
@@ -71,7 +74,7 @@ class Secrets:
 
     def mask_within(self, value: Any, name: str = "") -> Any:
         """Mask a JSON value or a row. `name` is that of the field or column which holds it, if any."""
-        self.learn(value, name)  # a secret may turn up first under an innocent name
+        self._walk(value, name, learn_only=False)  # a secret may turn up first under an innocent name
         return self._walk(value, name, learn_only=False)
 
     @contextmanager
@@ -88,7 +91,7 @@ class Secrets:
             return [self._walk(item, name, learn_only) for item in value]
         if isinstance(value, Mapping):
             return {
-                self._walk(key, "", learn_only): self._walk(item, _name_of(key, value, name), learn_only)
+                self._walk(str(key), "", learn_only): self._walk(item, _name_of(key, value, name), learn_only)
                 for key, item in value.items()
             }
         if value is None or isinstance(value, bool):
@@ -96,7 +99,7 @@ class Secrets:
         text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
         spans = list(spans_of_value(name, text)) if may_hold_secret(name) else []
         if isinstance(value, str) or not describes_secret(name):  # a number under `id` is no card number
-            spans += secret_spans(text)
+            spans += named_spans(text) if learn_only else secret_spans(text)
         spans = self._learn_from(text, spans)
         masked = text if learn_only else self._replace(text, spans)
         return value if masked == text else masked

@@ -20,7 +20,7 @@ VERBATIM = frozenset(
 
 def masked(record: R, secrets: Secrets) -> R:
     """A copy with no secret in it. It is read twice, so a secret is masked also where it came unnamed first."""
-    _map_texts(record, secrets.learn)
+    _map_texts(record, secrets.mask)
     return _map_texts(record, lambda text: printable(secrets.mask(text)))
 
 

@@ -74,6 +74,10 @@ READABLE = [
     "UPDATE users SET token=$1, secret = ? , password = excluded.password WHERE pin = %s",
     'duplicate key value violates unique constraint "users_token_key"',
     "bad token: signature has expired",
+    "evaluation/secrets::test_snapshot, select token::text",
+    "--- PASS: TestOrders",
+    "auth = learner.stack",
+    '{"next_page_token": "b2Zmc2V0PTI="}',
     "needs a Bearer credential",
     "send(token=token, secret=stack.values['x'])",
     "postgresql://app@db.internal/orders, node_modules/pg@8.11.3",
@@ -135,6 +139,14 @@ def test_a_value_that_is_masked_once_is_masked_in_every_place_and_spelling():
     mask = row["password"]
     assert row["note"] == f"was {mask}"
     assert secrets.mask(f"{json.dumps(password)} ?q={quote_plus(password)}") == f'"{mask}" ?q={mask}'
+
+
+def test_a_secret_of_a_request_that_is_never_shown_is_masked_where_it_turns_up():
+    secrets = Secrets()
+
+    secrets.learn([{"authorization": "Basic YW5uOnMzY3JldC1vbmU="}, b"user=ann&pass=s3cret-two"])
+
+    assert untagged(secrets.mask("stored s3cret-one and s3cret-two")) == "stored [masked] and [masked]"
 
 
 def test_a_known_value_is_masked_although_a_library_has_cut_it():
