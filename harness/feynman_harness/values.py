@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -10,7 +11,12 @@ from email.utils import parsedate_to_datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import httpx
+import inflection
+from httpx_sse import EventSource
+
 MAX_DEPTH = 128
+EVENT_STREAM = "text/event-stream"
 
 UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 ISO_TIME = r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d(?::?\d\d)?)?"
@@ -57,6 +63,21 @@ def parse_body(content: bytes) -> Any:
         return text
 
 
+def parse_answer(content: bytes, content_type: str) -> Any:
+    """Like `parse_body`, but a stream of server-sent events becomes the list that a browser would see."""
+    if EVENT_STREAM not in content_type.lower():
+        return parse_body(content)
+    stream = httpx.Response(
+        200, headers={"content-type": EVENT_STREAM}, content=content.removeprefix(BOM_UTF8)
+    )
+    return [
+        {"event": event.event, "data": parse_body(event.data.encode())}
+        | ({"id": event.id} if event.id else {})
+        for event in EventSource(stream).iter_sse()
+        if event.data or event.event != "message"
+    ]
+
+
 def to_json(value: Any) -> str:
     """The inverse of `parse_json`."""
     if isinstance(value, dict):
@@ -100,9 +121,22 @@ def id_subject(name: str) -> str | None:
     return noun(match[1]) if match else None
 
 
+@lru_cache(maxsize=4096)
 def noun(name: str) -> str:
-    """One spelling for `OrderLine`, `order_lines` and `order-lines`."""
-    return re.sub(r"[\W_]", "", name).lower().removesuffix("s")
+    """One spelling for `OrderLine`, `order_lines` and `order-lines`, and one for `person` and `people`."""
+    singular = inflection.singularize(re.sub(r"[\W_]", "", name).lower())
+    # The rules make `cach` of `caches`, and `cooky` of `cookies`.
+    return re.sub("ie$", "y", singular).removesuffix("e")
+
+
+@lru_cache(maxsize=4096)
+def is_plural(word: str) -> bool:
+    return inflection.singularize(word) != word
+
+
+def words_of(name: str) -> list[str]:
+    """`parentOrderId` and `parent_order[id]` both give parent, order and id."""
+    return re.findall(r"[^\W_]+", inflection.underscore(name))
 
 
 def _exact_number(text: str) -> float | Decimal:

@@ -70,7 +70,7 @@ ERROR_CODE = re.compile(r"[a-z]+(_[a-z]+)+", re.IGNORECASE)
 def secret_spans(text: str) -> Iterator[Span]:
     for shape in SHAPES:
         yield from (match.span(1) for match in shape.finditer(text) if not STAND_IN.fullmatch(match[1]))
-    yield from (match.span() for match in CARD.finditer(text) if _passes_luhn(match[0]))
+    yield from (match.span() for match in CARD.finditer(text) if passes_luhn(match[0]))
     yield from named_spans(text)
 
 
@@ -174,6 +174,6 @@ def _span(pattern: re.Pattern[str], text: str, start: int) -> Span:
     return start, match.end() if match else start
 
 
-def _passes_luhn(number: str) -> bool:
+def passes_luhn(number: str) -> bool:
     digits = [int(digit) for digit in reversed(number) if digit.isdigit()]
     return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0

@@ -4,7 +4,7 @@ import base64
 import hmac
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import unquote
@@ -114,13 +114,20 @@ class Secrets:
         return found
 
     def _replace(self, text: str, spans: list[Span]) -> str:
-        pieces, done = [], 0
-        for start, end in _merged([*spans, *_outside_masks(text, self._known.spans(text))]):
-            secret = self._known.meaning(text[start:end]).encode(errors="surrogatepass")
-            tag = hmac.digest(self.key.encode(), secret, "sha256")[:4].hex()
-            pieces += [text[done:start], f"[masked:{tag}]"]
-            done = end
-        return "".join(pieces) + text[done:]
+        return replace_spans(text, [*spans, *_outside_masks(text, self._known.spans(text))], self._mask_of)
+
+    def _mask_of(self, spelling: str) -> str:
+        secret = self._known.meaning(spelling).encode(errors="surrogatepass")
+        return f"[masked:{hmac.digest(self.key.encode(), secret, 'sha256')[:4].hex()}]"
+
+
+def replace_spans(text: str, spans: list[Span], replacement: Callable[[str], str]) -> str:
+    """Spans that overlap are replaced as one."""
+    pieces, done = [], 0
+    for start, end in _merged(spans):
+        pieces += [text[done:start], replacement(text[start:end])]
+        done = end
+    return "".join(pieces) + text[done:]
 
 
 def _name_of(key: Any, siblings: Mapping[Any, Any], outer_name: str) -> str:

@@ -7,7 +7,7 @@ from functools import partial
 import httpx
 import psycopg
 
-from feynman_harness.errors import NotSupported, ServiceDied, StartError, WaitTimeout
+from feynman_harness.errors import NotSupported, ServiceDied, StartError, UsageError, WaitTimeout
 from feynman_harness.runner.packages import import_driver
 from feynman_harness.scenario.client import Client
 from feynman_harness.scenario.sources.declared import scenario_of
@@ -42,7 +42,14 @@ def diagnose(lab: Lab) -> Iterator[Diagnosis]:
                 try:
                     note = look()
                     stack.check_alive()
-                except (Misconfigured, NotSupported, StartError, AssertionError, httpx.HTTPError) as error:
+                except (
+                    Misconfigured,
+                    NotSupported,
+                    StartError,
+                    UsageError,
+                    AssertionError,
+                    httpx.HTTPError,
+                ) as error:
                     yield Diagnosis(subject, connection_advice(stack) or str(error))
                     if isinstance(error, ServiceDied):  # every later look would only say so again
                         return

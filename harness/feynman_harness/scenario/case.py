@@ -12,20 +12,26 @@ import jwt
 from pydantic import Field, JsonValue
 
 from feynman_harness.documents import Document
-from feynman_harness.values import UUID, parse_body
+from feynman_harness.scenario.actions import ACTIONS
+from feynman_harness.values import UUID, parse_answer
 
 MAX_RECORD_BYTES = 32 * 2**20
 DEFAULT_USER = "shadow-user"
+DEFAULT_ORIGIN = "http://service.test"
+"""Stands for the service's own address in a recording."""
 
 CREDENTIAL = re.compile(
     r"(^|[-_])(auth|authorization|authentication|cookie|token|jwt|api-?_?key|secret|password|signature)$",
     re.IGNORECASE,
 )
-# These describe the recorded connection, or ask for an answer relative to the recorded server's cache.
+# These describe the recorded connection.
 TRANSPORT = re.compile(
     r":.*|host|connection|keep-alive|content-length|transfer-encoding|te|trailer|upgrade|expect"
-    r"|accept-encoding|proxy-.*|forwarded|x-forwarded-.*|via|if-none-match|if-modified-since"
+    r"|accept-encoding|proxy-.*|forwarded|x-forwarded-.*|via"
 )
+CACHE_CONDITIONS = ("if-none-match", "if-modified-since")
+READING_METHODS = ("GET", "HEAD", "OPTIONS")
+EXPIRED = re.compile(r"max-age=(0+\b|-)|expires=[^;]*[ -]19[67]\d", re.IGNORECASE)
 HTTP_TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 VARIABLE_SEGMENT = re.compile(rf"(?<=/)(?!v\d+(?:/|$))(?:{UUID}|[^/]*[\d%][^/]*|\w{{20,}})(?=/|$)")
 
@@ -57,11 +63,38 @@ class Response:
     status: int | None = None
     body: Any = None
     """None when it was not recorded. An empty body is the empty string."""
-    location: str | None = None
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    """By their names in lower case. A header that is repeated has one line for each value."""
 
     @classmethod
     def of(cls, response: httpx.Response) -> "Response":
-        return cls(response.status_code, parse_body(response.content), response.headers.get("location"))
+        return cls.build(response.status_code, response.headers.multi_items(), response.content)
+
+    @classmethod
+    def build(
+        cls, status: int | None, headers: Iterable[tuple[str, str]], content: bytes | None
+    ) -> "Response":
+        joined: dict[str, str] = {}
+        for written, value in headers:
+            name = written.lower()
+            joined[name] = f"{joined[name]}\n{value}" if name in joined else value
+        body = None if content is None else parse_answer(content, joined.get("content-type", ""))
+        return cls(status, body, joined)
+
+    @property
+    def has_values(self) -> bool:
+        """Whether enough was recorded to show the ids that it gave."""
+        return bool(self.body) or "location" in self.headers
+
+    @property
+    def cookies(self) -> dict[str, str]:
+        """Those that it sets. One that it deletes has no value."""
+        cookies = {}
+        for line in filter(None, self.headers.get("set-cookie", "").split("\n")):
+            pair, _, attributes = line.partition(";")
+            name, _, value = pair.strip().partition("=")
+            cookies[name] = "" if EXPIRED.search(attributes) else value
+        return cookies
 
 
 @dataclass(frozen=True)
@@ -83,10 +116,46 @@ class Case:
     """Written by hand, and so sent as it is written, credentials included."""
     carried: frozenset[str] = frozenset()
     """The values in it that are known to come from earlier requests or their answers."""
+    capture: dict[str, str] = field(default_factory=dict)
+    """For a declared request: by the slot that is to keep a value, how to find it in the answer."""
+    placeholders: dict[str, str] = field(default_factory=dict)
+    """For a declared request: the slot that each {name} is filled from."""
+    origin: str = field(default=DEFAULT_ORIGIN, compare=False)
+    """Where it went when it was recorded. It is never sent there."""
+    stand_ins: tuple[str, ...] = ()
+    """The made-up values that `feynman record` wrote in place of its secrets."""
+    own_jars: tuple[str, ...] = ()
+    """The cookie jars of the browser that sent it, where the recording shows that."""
+
+    @property
+    def jars(self) -> tuple[str, ...]:
+        """The names of the jars whose cookies go with it. The first takes the cookies that its answer sets."""
+        # One who is known by a recorded credential signed in before having it, as the default user.
+        users = (self.user, DEFAULT_USER) if self.credentials and self.user else (self.user,)
+        return self.own_jars or tuple(dict.fromkeys(map(repr, users)))
+
+    @property
+    def is_read(self) -> bool:
+        return self.method in READING_METHODS
+
+    @property
+    def subject(self) -> str:
+        """The word in its path for what it is about: `orders` in `/v1/orders/3` and in `/orders/create`."""
+        words = [
+            w.removesuffix(".json") for w in self.path.partition("?")[0].split("/") if not re.search(r"\d", w)
+        ]
+        nouns = [word for word in words if word and word.lower() not in ACTIONS]
+        return nouns[-1] if nouns else ""
 
     @property
     def route(self) -> str:
         return f"{self.method} {VARIABLE_SEGMENT.sub('{id}', self.path.partition('?')[0])}"
+
+
+def cookies_in(header: str) -> dict[str, str]:
+    """HTTP/2 sends each cookie in a header of its own, and those are joined with commas."""
+    pairs = (pair.strip().partition("=") for pair in re.split(r";|, (?=[^\s=;,]+=)", header))
+    return {name: value for name, _, value in pairs if name}
 
 
 def whole_number(value: Any, name: str) -> int:
@@ -106,7 +175,8 @@ def build_case(
     credentials: dict[str, str] = {}
     for written, value in headers:
         name = written.strip().lower()
-        if TRANSPORT.fullmatch(name):
+        # A read's condition is about the recorded client's cache. A write's is part of what it asks.
+        if TRANSPORT.fullmatch(name) or (name in CACHE_CONDITIONS and method.upper() in READING_METHODS):
             continue
         if not HTTP_TOKEN.fullmatch(name) or re.search(r"[\r\n\0]", value):
             raise BadRecord("a header has a character that HTTP forbids")
@@ -116,6 +186,8 @@ def build_case(
         raise NotReplayed("a tunnel")
     recorded = rest.get("recorded", Response())
     rest.setdefault("user", None if recorded.status == 401 else _user(credentials))
+    if origin := re.match(r"(https?://)(?:[^/?#]*@)?([^/?#]+)", url.strip(), re.IGNORECASE):
+        rest["origin"] = (origin[1] + origin[2]).lower()
     return Case(source, method.upper(), _path(url), kept, body, credentials=credentials, **rest)
 
 
@@ -143,8 +215,13 @@ def _user(credentials: dict[str, str]) -> str:
     proof = credentials.get("authorization") or credentials.get("x-api-key")
     if not proof:
         return DEFAULT_USER
+    digest = hashlib.sha256(proof.encode(errors="replace")).hexdigest()
+    return subject_of_token(proof.split()[-1]) or f"user-{digest[:8]}"
+
+
+def subject_of_token(token: str) -> str | None:
     try:
-        subject = jwt.decode(proof.split()[-1], options={"verify_signature": False}).get("sub")
+        subject = jwt.decode(token, options={"verify_signature": False}).get("sub")
     except (jwt.InvalidTokenError, UnicodeError):
-        subject = None
-    return str(subject or f"user-{hashlib.sha256(proof.encode(errors='replace')).hexdigest()[:8]}")
+        return None
+    return str(subject) if subject else None

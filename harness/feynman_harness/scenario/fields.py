@@ -24,6 +24,7 @@ class Field(NamedTuple):
     value: str | int
     within: str = ""
     """The names of the JSON objects around it, with a dot after each."""
+    is_json: bool = False
 
 
 Change = Callable[[Field], str | int]
@@ -56,7 +57,7 @@ def rewrite_url(url: str, change: Change) -> str:
     for segment in path.split("/"):
         text = unquote(segment)
         changed = str(change(Field("path", before, text))) if text else text
-        segments.append(segment if changed == text else quote(changed, safe=":@"))
+        segments.append(segment if changed == text else quote(changed, safe=":@="))
         before = text
     return "/".join(segments) + mark + _parameters(query, "query", change)
 
@@ -83,7 +84,7 @@ def rewrite_json(value: Any, change: Change, name: str = "", within: str = "") -
         }
     if isinstance(value, list):
         return [rewrite_json(item, change, name, within) for item in value]
-    return change(Field("body", name, value, within)) if type(value) in (str, int) else value
+    return change(Field("body", name, value, within, True)) if type(value) in (str, int) else value
 
 
 def _text(text: str, name: str, change: Change) -> str:
@@ -109,7 +110,7 @@ def _parameters(query: str, place: Place, change: Change) -> str:
 def _part(part: bytes, change: Change) -> bytes:
     head, gap, content = part.partition(b"\r\n\r\n")
     name = PART_NAME.search(head)
-    if not name or b"filename" in head or not content.endswith(b"\r\n"):
+    if not name or not content.endswith(b"\r\n"):
         return part
     try:
         text = _text(content[:-2].decode(), name[1].decode(), change)

@@ -8,11 +8,13 @@ from typing import Any, TextIO
 
 from feynman_harness.errors import UsageError
 from feynman_harness.scenario.case import BadRecord, Case, NotReplayed, OverLimit
+from feynman_harness.scenario.sessions import with_jars, with_tokens
 from feynman_harness.scenario.sources import har, jsonl
 from feynman_harness.store import Spool
 
 NAMED = 10
 MOST_REASONS = 50
+STRIPPED_BY_CHROME = {"authorization", "cookie", "set-cookie"}
 
 
 @dataclass
@@ -34,9 +36,12 @@ class Traffic:
         self.path = path
         self._cases: Spool[Case] = Spool()
         self._skips: dict[str, Skip] = {}
+        self._shown: set[str] = set()
+        """Which of the headers that tell users apart the file has anywhere."""
         try:
             with path.open(encoding="utf-8-sig") as file:
-                if _is_har(path, file):
+                self._is_har = _is_har(path, file)
+                if self._is_har:
                     self._load(har.records(file), har.read)
                 else:
                     self._load(jsonl.records(file), jsonl.read)
@@ -50,7 +55,10 @@ class Traffic:
             raise UsageError(f"The traffic file {path} has no usable record. {self.faults[0]}")
 
     def __iter__(self) -> Iterator[Case]:
-        return iter(self._cases)
+        if {"cookie", "set-cookie"} <= self._shown:
+            return with_jars(self._cases)
+        is_stripped = self._is_har and not self._shown
+        return with_tokens(self._cases) if is_stripped else iter(self._cases)
 
     def __len__(self) -> int:
         return len(self._cases)
@@ -75,6 +83,7 @@ class Traffic:
             else:
                 rank = started or rank  # with no time of its own, it follows the one before it
                 self._cases.append(case, rank)
+                self._shown |= {*case.credentials, *case.recorded.headers} & STRIPPED_BY_CHROME
 
     def _skip(self, source: str, reason: str, is_fault: bool) -> None:
         if is_fault and reason not in self._skips and len(self._skips) >= MOST_REASONS:

@@ -5,8 +5,10 @@ import string
 from collections.abc import Collection, Iterator
 from itertools import islice
 
+from feynman_harness.masking import is_secret_name
 from feynman_harness.scenario.case import CREDENTIAL, Case
 from feynman_harness.scenario.fields import Field, fields_of, rewrite
+from feynman_harness.target.placeholders import names_in
 from feynman_harness.values import UUID, id_subject, instant
 
 MOST_FIELDS = 7
@@ -42,9 +44,9 @@ def _twin(case: Case, changed: Collection[Field]) -> Case:
 
 def _may_be_key(field: Field, case: Case) -> bool:
     text = str(field.value)
-    if not text or field.place == "key" or CREDENTIAL.search(field.name) or instant(text):
+    if not text or field.place == "key" or CREDENTIAL.search(field.name) or instant(text) or "://" in text:
         return False
-    if any(value == text or (not value.isdigit() and value in text) for value in case.carried):
+    if is_secret_name(field.name) or text in case.carried or names_in(text) & case.placeholders.keys():
         return False
     if field.place == "header":
         return bool(KEY_HEADER.search(field.name))

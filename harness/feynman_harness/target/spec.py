@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -23,31 +23,15 @@ from feynman_harness.channels.http.upstream import Route
 from feynman_harness.documents import AnyCase, Document, Text
 from feynman_harness.errors import UsageError, suggest
 from feynman_harness.target import placeholders
+from feynman_harness.target.request import Request as Request
+from feynman_harness.target.request import as_text, hostless_path, known_method
 from feynman_harness.target.shadow_spec import Shadow
-
-METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
-
-
-def _as_text(value: Any) -> Any:
-    return str(value).lower() if isinstance(value, bool | int | float) else value
-
-
-def _method(value: str) -> str:
-    if value.upper() not in METHODS:
-        raise ValueError(f"unknown method. {suggest(value, METHODS)}")
-    return value.upper()
-
-
-def _path(value: str) -> str:
-    if not value.startswith("/") or value.startswith("//"):
-        raise ValueError("must be a path that begins with one '/', without a host")
-    return value
 
 
 def _probe(value: str) -> str:
     match value.split():
         case [method, path] if path.startswith("/"):
-            return f"{_method(method)} {_path(path)}"
+            return f"{known_method(method)} {hostless_path(path)}"
     raise ValueError('must be a method and a path, such as "GET /health"')
 
 
@@ -69,19 +53,19 @@ def _upstream_name(value: str) -> str:
 def _route_path(value: str) -> str:
     if "?" in value:
         raise ValueError("must have no query: replies are chosen by method and path. `*` stands for an id")
-    return _path(value)
+    return hostless_path(value)
 
 
 def _token_command(value: str) -> str:
     return placeholders.check(value, (*placeholders.KNOWN, "user"))
 
 
-Template = Annotated[str, BeforeValidator(_as_text), AfterValidator(_template)]
+Template = Annotated[str, BeforeValidator(as_text), AfterValidator(_template)]
 Command = Annotated[Text, AfterValidator(_template)]
 Probe = Annotated[Text, AfterValidator(_probe)]
 ClauseId = Annotated[Text, Field(pattern=r"^\w[\w.-]*$")]
 HeaderName = Annotated[str, Field(pattern=r"^[\w!#$%&'*+.^`|~-]+$")]
-HeaderValue = Annotated[str, Field(pattern=r"^[^\x00\r\n]*$"), BeforeValidator(_as_text)]
+HeaderValue = Annotated[str, Field(pattern=r"^[^\x00\r\n]*$"), BeforeValidator(as_text)]
 VariableName = Annotated[str, Field(pattern=r"^[^=\x00]+$")]
 
 
@@ -127,22 +111,6 @@ class Auth(Document):
         return self
 
 
-class Request(Document):
-    method: Annotated[Text, AfterValidator(_method)] = "GET"
-    path: Annotated[Text, AfterValidator(_path)]
-    json_body: JsonValue = Field(default=None, alias="json")
-    body: str | None = None
-    headers: dict[str, Annotated[str, BeforeValidator(_as_text)]] = {}
-    user: Text | None = None
-    """Sent with this user's token, made as [auth] says."""
-
-    @model_validator(mode="after")
-    def _has_one_body(self) -> Self:
-        if self.json_body is not None and self.body is not None:
-            raise ValueError("set json or body, not both")
-        return self
-
-
 class Operation(Document):
     name: Text
     request: Request
@@ -150,6 +118,14 @@ class Operation(Document):
     """Requests that make the state which the operation needs. No fault is injected into them."""
     until: Text | None = None
     races_itself: bool = True
+
+    @model_validator(mode="after")
+    def _uses_only_what_was_captured(self) -> Self:
+        captured: tuple[str, ...] = ()
+        for request in (*self.given, self.request):
+            request.check_placeholders(captured)
+            captured += tuple(request.capture)
+        return self
 
 
 class Rule(Document):
@@ -205,7 +181,7 @@ class ModelReply(Document):
 
 
 class UpstreamReply(Document):
-    method: Annotated[Text, AfterValidator(_method)]
+    method: Annotated[Text, AfterValidator(known_method)]
     path: Annotated[Text, AfterValidator(_route_path)]
     status: int = Field(default=200, ge=200, le=599)
     json_body: JsonValue = Field(default=None, alias="json")

@@ -82,7 +82,8 @@ def test_a_heartbeat_hides_no_other_row_of_its_table(compare, shop):
     [
         ([404, 400], "No request succeeded"),
         ([200, 500, "no answer"], "broke down on 2 of 3"),
-        ([200, 400, 404], ""),
+        ([200, 400, 404], "2 of 3 requests were refused"),
+        ([200, 200, 404], ""),
     ],
 )
 def test_agreeing_on_failure_is_no_pass(answers, doubt):

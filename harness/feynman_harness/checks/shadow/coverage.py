@@ -1,8 +1,10 @@
 """Whether the traffic got into the service at all. Two variants that refuse everything agree on nothing."""
 
 from collections import Counter
+from typing import Any
 
-from feynman_harness.scenario.case import Case
+from feynman_harness.scenario.case import Case, Response
+from feynman_harness.scenario.fidelity import Fidelity
 
 NAMED = 5
 MOST_ROUTES = 1000
@@ -14,16 +16,18 @@ class Coverage:
         self.unwatched: set[str] = set()
         self._statuses: Counter[int | str] = Counter()
         self._succeeded: dict[str, bool] = {}
-        self._locked_out = self._strayed = 0
+        self._locked_out = 0
+        self._fidelity = Fidelity()
 
-    def add(self, case: Case, status: int | str) -> None:
-        """`status` is the old variant's."""
+    def add(self, case: Case, status: int | str, body: Any = None, location: str = "") -> None:
+        """The answer is the old variant's."""
+        answer = Response(status if isinstance(status, int) else None, body, {"location": location})
+        self._fidelity.add(case, answer)
         self._statuses[status] += 1
         recorded = case.recorded.status
         if case.route in self._succeeded or len(self._succeeded) < MOST_ROUTES:
             self._succeeded[case.route] = self._succeeded.get(case.route) or _is_success(status)
         self._locked_out += status in (401, 403, 429) and status != recorded and case.user is not None
-        self._strayed += bool(recorded and _is_success(recorded) and not _is_success(status))
 
     def doubt(self) -> str | None:
         """Why agreement would prove nothing, if so."""
@@ -42,17 +46,14 @@ class Coverage:
         broken = sum(count for status, count in self._statuses.items() if str(status)[0] not in "1234")
         if 2 * broken > total:
             return f"The old variant broke down on {broken} of {total} requests (it answered {answers})."
-        if 2 * self._strayed > total:
-            return (
-                f"{self._strayed} of {total} requests that succeeded when they were recorded now fail on the "
-                f"old variant (it answered {answers}). Seed the data that they need."
-            )
+        if doubts := self._fidelity.doubts():
+            return f"On the old variant: {' '.join(doubts)}"
         if self.saw_no_database:
             return "The service never connected to {database_url}, so its writes were not compared."
         return None
 
     def blind_spots(self) -> list[str]:
-        spots = []
+        spots = self._fidelity.left_out()
         if failing := [route for route, succeeded in self._succeeded.items() if not succeeded]:
             more = f" and {len(failing) - NAMED} more" if len(failing) > NAMED else ""
             spots.append(f"Only errors were compared for {', '.join(failing[:NAMED])}{more}.")
@@ -61,8 +62,6 @@ class Coverage:
             spots.append(f"Not compared, since the harness's role does not own them: {tables}.")
         if self._locked_out:
             spots.append(f"The old variant turned away {self._locked_out} requests with 401, 403 or 429.")
-        if self._strayed:
-            spots.append(f"{self._strayed} requests succeeded when recorded, and fail on the old variant.")
         return spots
 
 

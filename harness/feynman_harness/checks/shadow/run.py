@@ -106,7 +106,7 @@ def _observe(lab: Lab, result: Result, observed: Spool[tuple[Observation, Observ
         for case, (old, control, new) in replay.play(result.traffic, cue):
             noise.note_heartbeats(sides[0].heartbeats, sides[1].heartbeats)
             result.unstable.add(case, learner.compare(old, control, case.route, parse_body(case.body)))
-            result.coverage.add(case, old.status)
+            result.coverage.add(case, old.status, old.body, old.headers.get("location", ""))
             covers = noise.heartbeats.covers
             rows = sum(not covers(*group, row) for group, written in old.writes.items() for row in written)
             result.effects.update(
@@ -153,7 +153,7 @@ class _Replay:
         first = sent[0][1]
         for side, (_, response) in zip(self.sides, sent, strict=True):
             # With no recorded response, the traffic is taken to name things as the old variant does.
-            if first and response and not case.recorded.body:
+            if first and response and not case.recorded.has_values:
                 side.client.learn(case, Response.of(first), response)
             side.begin()
         return [seen for seen, _ in sent]

@@ -14,7 +14,7 @@ from feynman_harness.compare.observation import Observation, row_of, writes_of
 from feynman_harness.errors import NotSupported, UsageError
 from feynman_harness.postgres.changes import Change, ChangeLog
 from feynman_harness.redaction import Redactor
-from feynman_harness.scenario.case import Case
+from feynman_harness.scenario.case import Case, Response
 from feynman_harness.scenario.client import Client, cookies_set_by
 from feynman_harness.target.stack import Stack
 from feynman_harness.trial.activity import Activity
@@ -68,7 +68,7 @@ class Side:
             "location": response.headers.get("location", "").removeprefix(self.stack.url),
         }
         present = {name: value for name, value in headers.items() if value}
-        return Observation(response.status_code, parse_body(response.content), present), response
+        return Observation(response.status_code, Response.of(response).body, present), response
 
     def begin(self) -> None:
         self.counts.clear()

@@ -1,9 +1,9 @@
 """Traffic as HAR 1.2, streamed an entry at a time."""
 
-import base64
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, TextIO
-from urllib.parse import urlencode
 
 import ijson
 
@@ -17,10 +17,12 @@ from feynman_harness.scenario.case import (
     build_case,
     whole_number,
 )
-from feynman_harness.values import MAX_DEPTH, TooDeep, instant, parse_body
+from feynman_harness.scenario.sources.posted import from_base64, request_body
+from feynman_harness.values import MAX_DEPTH, TooDeep, instant
 
 # Chromium's `_resourceType` and the Fetch standard's `Sec-Fetch-Dest`, for what a page loads by itself.
 ASSETS = {"image", "font", "stylesheet", "style", "script", "media", "audio", "video", "manifest"}
+ASSET_TYPE = re.compile(r"(image|font|audio|video)/|text/css|\w+/(x-)?(javascript|font)")
 LARGEST_CHUNK = 2**20
 ENTRIES = ["log", "entries", None]
 
@@ -80,15 +82,15 @@ def read(source: str, entry: Any) -> tuple[Case, float | None]:
     """The case and its start time. HAR does not promise that entries are in that order."""
     try:
         request, response = entry["request"], entry.get("response") or {}
-        headers = _headers(request)
-        _refuse_what_is_not_an_api_call(entry, dict(headers))
-        body = _request_body(request, headers)
-        recorded = Response(
-            whole_number(response.get("status"), "status") or None,  # 0: the browser got no answer
-            _response_body(response.get("content") or {}),
-            dict(_headers(response)).get("location") or response.get("redirectURL") or None,
-        )
-        case = build_case(source, request["method"], request["url"], headers, body, recorded=recorded)
+        listed = _headers(request)
+        # Of two, the first: Firefox adds the headers of a multipart body's parts to the request's.
+        headers = dict(reversed(listed))
+        _refuse_what_is_not_an_api_call(entry, headers)
+        body = request_body(request, headers)
+        listed = [pair for pair in listed if not pair[0].startswith("content-")]
+        listed += [pair for pair in headers.items() if pair[0].startswith("content-")]
+        recorded = _response(response)
+        case = build_case(source, request["method"], request["url"], listed, body, recorded=recorded)
         started = instant(entry.get("startedDateTime") or "")
     except KeyError as error:
         raise BadRecord(f"it has no {error}") from None
@@ -104,42 +106,28 @@ def _headers(message: dict[str, Any]) -> list[tuple[str, str]]:
 def _refuse_what_is_not_an_api_call(entry: dict[str, Any], headers: dict[str, str]) -> None:
     if headers.get("upgrade", "").lower() == "websocket" or entry.get("_resourceType") == "websocket":
         raise NotReplayed("a WebSocket")
-    if headers.get("accept") == "text/event-stream":
-        raise NotReplayed("an event stream")
-    if entry.get("_resourceType") in ASSETS or headers.get("sec-fetch-dest") in ASSETS:
+    # Firefox names no type, and sends no Sec-Fetch headers over plain HTTP.
+    destination = entry.get("_resourceType") or headers.get("sec-fetch-dest")
+    media_type = ((entry.get("response") or {}).get("content") or {}).get("mimeType") or ""
+    is_static = not destination and "referer" in headers and ASSET_TYPE.match(media_type)
+    if entry["request"]["method"].upper() == "GET" and (
+        is_static or headers.get("accept", "").startswith("image/")
+    ):
+        destination = "image"
+    if destination in ASSETS or headers.get("sec-fetch-dest") in ASSETS:
         raise NotReplayed("a page's image, font, style or script")
+    if (headers.get("sec-fetch-site"), headers.get("sec-fetch-mode")) == ("cross-site", "no-cors"):
+        raise NotReplayed("a beacon to another site")
 
 
-def _request_body(request: dict[str, Any], headers: list[tuple[str, str]]) -> bytes:
-    posted = request.get("postData") or {}
-    kind, params = posted.get("mimeType") or "", posted.get("params") or []
-    if kind and "content-type" not in dict(headers):
-        headers.append(("content-type", kind))
-    # The format allows `text` or `params`. Browsers write both, and then `text` is the exact one.
-    if posted.get("text"):
-        if any(param.get("fileName") and param.get("value") in (None, "", "(binary)") for param in params):
-            raise NotReplayed("its uploaded file was not recorded")
-        if posted.get("encoding") != "base64":
-            headers[:] = [header for header in headers if header[0] != "content-encoding"]
-        return _bytes(posted)
-    if params and not kind.lower().startswith("multipart/"):
-        return urlencode([(param["name"], param.get("value") or "") for param in params]).encode()
-    declared = dict(headers).get("content-length", "0").strip()
-    if params or whole_number(request.get("bodySize"), "bodySize") > 0 or declared not in ("", "0"):
-        raise NotReplayed("its request body was not recorded")
-    return b""
-
-
-def _response_body(content: dict[str, Any]) -> Any:
-    if content.get("text"):
-        return parse_body(_bytes(content))
-    return "" if content.get("size") == 0 else None
-
-
-def _bytes(content: dict[str, Any]) -> bytes:
-    if content.get("encoding") != "base64":
-        return bytes(content["text"].encode())
-    try:
-        return base64.b64decode("".join(content["text"].split()), validate=True)
-    except ValueError:
-        raise BadRecord("a body is marked as base64 and is not") from None
+def _response(response: dict[str, Any]) -> Response:
+    content, headers = response.get("content") or {}, _headers(response)
+    for name, value in (("location", response.get("redirectURL")), ("content-type", content.get("mimeType"))):
+        if value and name not in dict(headers):
+            headers.append((name, value))
+    body = b"" if content.get("size") == 0 else None
+    if text := content.get("text"):
+        with suppress(BadRecord):  # Firefox cuts a long answer short, even in the middle of its base64
+            body = from_base64(text) if content.get("encoding") == "base64" else text.encode(errors="replace")
+    # A status of 0 means that the browser got no answer.
+    return Response.build(whole_number(response.get("status"), "status") or None, headers, body)

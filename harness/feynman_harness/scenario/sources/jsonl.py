@@ -1,11 +1,13 @@
 """Traffic as JSON Lines: one request a line, in the form of a target file's `request`."""
 
 import json
+import re
 from collections.abc import Iterator
-from difflib import get_close_matches
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, TextIO
 
+import httpx
 from pydantic import ValidationError
 
 from feynman_harness.scenario.case import (
@@ -18,6 +20,9 @@ from feynman_harness.scenario.case import (
     build_case,
     whole_number,
 )
+from feynman_harness.scenario.sources.declared import encoded
+from feynman_harness.scenario.sources.posted import from_base64
+from feynman_harness.target.request import Body
 from feynman_harness.values import TooDeep, parse_body, parse_json, to_json
 
 FIELDS: dict[str, tuple[Any, str]] = {
@@ -27,11 +32,24 @@ FIELDS: dict[str, tuple[Any, str]] = {
     "headers": (dict, "an object"),
     "json": (object, "JSON"),
     "body": (str | dict | list, "a string"),
+    "base64": (str, "a string"),
+    "form": (dict, "an object"),
+    "multipart": (dict, "an object"),
+    "stand_ins": (list, "a list"),
     "user": (str | int, "a string"),
     "name": (str, "a string"),
     "response": (dict, "an object"),
     "model": (list, "a list of replies"),
 }
+BODIES = ("json", "body", "base64", "form", "multipart")
+# A slip in one of these would quietly change the request. Logs have `host`, `mode`, `users` and more of their own.
+SPELLINGS = {
+    "method": ("method",),
+    "path": ("path", "url"),
+    "headers": ("headers",),
+    "response": ("response",),
+}
+SPELLINGS |= {"json": BODIES, "body": BODIES, "multipart": BODIES, "user": ("user",), "model": ("model",)}
 
 
 def records(file: TextIO) -> Iterator[tuple[str, str]]:
@@ -51,17 +69,9 @@ def read(source: str, line: str) -> tuple[Case, float]:
     if not url:
         raise BadRecord("it has no 'path'")
     headers = {name.lower(): _header(value) for name, value in (record.get("headers") or {}).items()}
-    body = record.get("body")
-    if record.get("json") is not None and body is not None:
-        raise BadRecord("it has both 'json' and 'body'")
-    if record.get("json") is not None or isinstance(body, dict | list):
-        body = to_json(record["json"] if body is None else body)
-        headers.setdefault("content-type", "application/json")
-    if body is not None and not record.get("method"):
-        raise BadRecord("it has a body but no 'method'")
-    content = (body or "").encode(errors="surrogatepass")
-    if isinstance(record.get("body"), str) and isinstance(parse_body(content), dict | list):
-        headers.setdefault("content-type", "application/json")
+    content = _body(record, headers)
+    if isinstance(query := record.get("query") or record.get("params"), dict) and "?" not in url:
+        url += f"?{httpx.QueryParams(query)}"
     user = {"user": None if record["user"] is None else str(record["user"])} if "user" in record else {}
     case = build_case(
         source,
@@ -70,11 +80,44 @@ def read(source: str, line: str) -> tuple[Case, float]:
         headers.items(),
         content,
         name=record.get("name"),
-        recorded=_response(record.get("response") or {}),
+        recorded=_response(_logged_status(record) | (record.get("response") or {})),
+        stand_ins=tuple(map(str, record.get("stand_ins") or ())),
         replies=tuple(map(_reply, record.get("model") or ())),
         **user,
     )
     return case, 0
+
+
+def _body(record: dict[str, Any], headers: dict[str, str]) -> bytes:
+    """Also sets the Content-Type header where the record leaves it out."""
+    named = [key for key in BODIES if record.get(key) is not None]
+    if not named:
+        return b""
+    if len(named) > 1:
+        raise BadRecord(f"it has both '{named[0]}' and '{named[1]}'")
+    if not record.get("method"):
+        raise BadRecord("it has a body but no 'method'")
+    key, body = named[0], record[named[0]]
+    if key == "base64":
+        return from_base64(body)
+    if key in ("form", "multipart"):
+        try:
+            content_type, content = encoded(Body.model_validate({key: body}))
+        except ValidationError:
+            raise BadRecord(f"a value in '{key}' is text, a list, or in 'multipart' a file") from None
+        headers |= content_type
+        return content
+    text = body if key == "body" and isinstance(body, str) else to_json(body)
+    content = text.encode(errors="surrogatepass")
+    if key == "json" or isinstance(parse_body(content), dict | list):
+        headers.setdefault("content-type", "application/json")
+    return content
+
+
+def _logged_status(record: dict[str, Any]) -> dict[str, Any]:
+    """Access logs have the status beside the request."""
+    status = str(record.get("status", record.get("status_code")))
+    return {"status": status} if re.fullmatch(r"[1-5]\d\d(\.0)?", status) else {}
 
 
 def _parse(source: str, line: str) -> Any:
@@ -101,15 +144,23 @@ def _fields(record: Any) -> dict[str, Any]:
             kind, words = FIELDS[key]
             if value is not None and not isinstance(value, kind):
                 raise BadRecord(f"'{key}' must be {words}")
-        # Logs have fields of their own, but a misspelt one of ours would quietly change the request.
         elif meant := _misspelt(key):
-            raise BadRecord(f"unknown key '{key}'. Did you mean '{meant}'?")
+            is_absent = not any(other in fields for other in SPELLINGS[meant])
+            if is_absent and isinstance(value, FIELDS[meant][0]):
+                raise BadRecord(f"unknown key '{key}'. Did you mean '{meant}'?")
     return fields
 
 
 @lru_cache(maxsize=256)
 def _misspelt(key: str) -> str | None:
-    return next(iter(get_close_matches(key, FIELDS, n=1, cutoff=0.75)), None)
+    """The key of ours from which this is one slip away: letters swapped, or one missing or added."""
+    for ours in [] if key.removesuffix("s") in SPELLINGS else SPELLINGS:
+        shorter, longer = sorted((key.strip(), ours), key=len)
+        if sorted(shorter) == sorted(longer) or shorter in (
+            longer[:i] + longer[i + 1 :] for i in range(len(longer))
+        ):
+            return ours
+    return None
 
 
 def _header(value: Any) -> str:
@@ -126,11 +177,18 @@ def _reply(reply: Any) -> ScriptedReply:
 
 
 def _response(response: dict[str, Any]) -> Response:
-    body = response.get("json", response.get("body"))
-    if "json" not in response and isinstance(body, str):
-        body = parse_body(body.encode(errors="surrogatepass"))
     headers = response.get("headers") or {}
     if not isinstance(headers, dict):
         raise BadRecord("the response's 'headers' must be an object")
-    location = next((_header(value) for name, value in headers.items() if name.lower() == "location"), None)
-    return Response(whole_number(response.get("status"), "status") or None, body, location)
+    lines = [
+        (name, _header(value))
+        for name, values in headers.items()
+        for value in (values if isinstance(values, list) else [values])
+    ]
+    status, body = (
+        whole_number(response.get("status"), "status") or None,
+        response.get("json", response.get("body")),
+    )
+    if "json" not in response and isinstance(body, str):
+        return Response.build(status, lines, body.encode(errors="surrogatepass"))
+    return replace(Response.build(status, lines, None), body=body)

@@ -1,4 +1,4 @@
-"""Traffic files as people and tools save them, and ids carried from one request to the next."""
+"""Traffic files as people and tools save them."""
 
 import base64
 import json
@@ -9,19 +9,10 @@ import pytest
 
 from feynman_harness.errors import UsageError
 from feynman_harness.scenario.carry import Carrier
-from feynman_harness.scenario.case import DEFAULT_USER, MAX_RECORD_BYTES, Case, Response
+from feynman_harness.scenario.case import DEFAULT_USER, MAX_RECORD_BYTES, Case
 from feynman_harness.scenario.traffic import Traffic
 
 POST = {"method": "POST", "path": "/orders?x=1", "json": {"item": "茶\u2028"}}
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read_file(content, name="traffic.jsonl"):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return Traffic(tmp_path / name)
-
-    return read_file
 
 
 def lines(*records):
@@ -204,42 +195,122 @@ def test_what_a_browser_also_records_is_skipped_and_counted(read):
     ]
 
 
-def carrier_after(*exchanges):
-    carrier = Carrier()
-    for path, recorded, actual in exchanges:
-        carrier.learn(Case("", "POST", path), Response(body=recorded), Response(body=actual))
-    return carrier
+@pytest.mark.parametrize(
+    "extra", [{"mode": "x"}, {"users": 2}, {"host": "a"}, {"uri": "/b"}, {"methods": ["GET"]}]
+)
+def test_a_logs_own_keys_are_passed_over(read, extra):
+    [case] = read(lines(POST | extra | {"status": 201}))
+
+    assert (case.path, case.recorded.status) == ("/orders?x=1", 201)
 
 
-def test_an_id_is_carried_into_paths_queries_headers_and_bodies():
-    carrier = carrier_after(("/jobs", {"jobId": "c1", "state": "new"}, {"jobId": "c 9", "state": "queued"}))
-    body = b'{"after": ["c1"], "state": "new", "note": "c1 c11"}'
+@pytest.mark.parametrize(
+    ("body", "content"),
+    [
+        ({"form": {"a": ["b c", 1]}}, b"a=b+c&a=1"),
+        ({"base64": "AP8="}, b"\x00\xff"),
+        ({"multipart": {"f": {"filename": "a.txt", "content": "hi"}}}, b"text/plain\r\n\r\nhi\r\n"),
+    ],
+)
+def test_other_bodies(read, body, content):
+    [case] = read(lines({"method": "POST", "path": "/", **body}))
 
-    sent = carrier.carry(Case("", "PUT", "/jobs/c1/c11?of=c1&state=new", {"x-job": "c1"}, body))
-
-    assert (sent.path, sent.headers) == ("/jobs/c%209/c11?of=c%209&state=new", {"x-job": "c 9"})
-    assert json.loads(sent.body) == {"after": ["c 9"], "state": "new", "note": "c1 c11"}
-
-
-def test_a_small_number_is_carried_only_where_it_names_the_same_thing():
-    carrier = carrier_after(("/orders", {"id": 3}, {"id": 1}), ("/users", {"id": 3}, {"id": 2}))
-
-    sent = carrier.carry(Case("", "PUT", "/users/3/orders/3?limit=3", body=b'{"orderId": 3, "quantity": 3}'))
-
-    assert sent.path == "/users/2/orders/1?limit=3"
-    assert json.loads(sent.body) == {"orderId": 1, "quantity": 3}
+    assert content in case.body
 
 
-def test_a_body_with_no_id_keeps_its_bytes():
-    case = Case("", "POST", "/hook", body=b'{ "b":1.50,"a":"\\u8336" }')
+def upload(content, size):
+    head = (
+        '--b\r\nContent-Disposition: form-data; name="f"; filename="a.png"\r\nContent-Type: image/png\r\n\r\n'
+    )
+    text = f"{head}{content}\r\n--b--\r\n"
+    headers = {
+        "Content-Type": "multipart/form-data; boundary=b",
+        "Content-Length": len(text) - len(content) + size,
+    }
+    return entry(
+        method="POST",
+        headers=headers,
+        postData={"text": text, "params": [{"name": "f", "value": "(binary)"}]},
+    )
 
-    assert carrier_after(("/jobs", {"id": "c1"}, {"id": "c9"})).carry(case).body == case.body
+
+@pytest.mark.parametrize(
+    ("posted", "content"),
+    [
+        (upload("", 900), b"\r\n\r\n\x89PNG"),
+        (upload("\ufffdP", 900), b"\r\n\r\n\x89PNG"),
+        (upload("\xff\xd8", 2), b"\r\n\r\n\xff\xd8\r\n"),
+        (upload("", 0), b"\r\n\r\n\r\n--b--"),
+        (
+            entry(
+                method="POST",
+                postData={"mimeType": "multipart/form-data", "params": [{"name": "f", "fileName": "a"}]},
+            ),
+            b"not recorded",
+        ),
+    ],
+    ids=["left out", "garbled", "a character for each byte", "empty", "parameters alone"],
+)
+def test_an_uploaded_file(read, posted, content):
+    [case] = read(har(posted), "t.har")
+
+    assert content in case.body
+    assert "boundary=" in case.headers["content-type"]
 
 
-def test_only_a_credential_that_this_run_issued_is_sent():
-    carrier = carrier_after(("/login", {"token": "recorded"}, {"token": "fresh"}))
-    credentials = {"authorization": "Bearer recorded", "x-api-key": "production"}
+def test_firefox_names_no_type_for_what_a_page_loads(read):
+    page = {"Referer": "http://shop.example/"}
+    kinds = ["text/css", "application/javascript", "font/woff2", "application/json"]
+    beacon = entry(method="POST", headers={"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Mode": "no-cors"})
 
-    sent = carrier.carry(Case("", "GET", "/a?access_token=production", credentials=credentials))
+    traffic = read(har(*(entry(headers=page, content={"mimeType": kind}) for kind in kinds), beacon), "t.har")
 
-    assert (sent.path, sent.credentials) == ("/a?access_token=replaced", {"authorization": "Bearer fresh"})
+    assert [case.source for case in traffic] == ["entry 4"]
+
+
+def test_the_token_that_chrome_strips_is_put_back(read):
+    sign_in = {"mimeType": "application/json", "text": '{"password": "pw"}'}
+    answer = {"text": '{"data": {"accessToken": "t1"}}'}
+    entries = (
+        entry(),
+        entry(method="POST", postData=sign_in, content=answer),
+        entry(content={"text": '{"token": "x"}'}),
+    )
+
+    traffic = read(har(*entries, entry()), "t.har")
+
+    assert [case.credentials.get("authorization") for case in traffic] == [
+        None,
+        None,
+        "Bearer t1",
+        "Bearer t1",
+    ]
+
+
+def test_recorded_cookies_keep_two_browsers_apart(read):
+    def record(sent, given=()):
+        return {
+            "path": "/",
+            "headers": {"cookie": sent},
+            "response": {"status": 200, "headers": {"set-cookie": given}},
+        }
+
+    first, second = record("", ["sid=aaaa1111", "lang=en"]), record("", ["sid=bbbb2222", "lang=en"])
+
+    traffic = read(lines(first, second, record("lang=en; sid=aaaa1111"), record("lang=en; sid=bbbb2222")))
+
+    assert [case.jars for case in traffic] == [("line 1",), ("line 2",), ("line 1",), ("line 2",)]
+
+
+def test_an_event_stream_is_read_as_a_browser_would(read):
+    text = '\ufeff: ping\r\n\r\nevent: a\r\nid: 1\r\ndata:{"n":\r\ndata: 1}\r\n\r\n: ping\n\ndata: [DONE]\n\ndata: cut'
+    stream = entry(
+        headers={"Accept": "text/event-stream"}, content={"mimeType": "text/event-stream", "text": text}
+    )
+
+    [case] = read(har(stream), "t.har")
+
+    assert case.recorded.body == [
+        {"event": "a", "data": {"n": 1}, "id": "1"},
+        {"event": "message", "data": "[DONE]", "id": "1"},
+    ]
