@@ -36,8 +36,12 @@ class Instant(NamedTuple):
     seconds: float
     style: str
     """How it was written. A client that parses one style may not parse another."""
-    precise: bool
-    """Finer than a second, so that two runs all but never agree by chance."""
+    resolution: float
+    """What its last digit is worth, in seconds."""
+
+    @property
+    def precise(self) -> bool:
+        return self.resolution < 1
 
 
 def parse_json(text: str) -> Any:
@@ -98,9 +102,9 @@ def instant(text: str) -> Instant | None:
             moment = datetime.fromisoformat(text)
             # A time with no zone is read as UTC on both sides, so their distance is right anyway.
             seconds = (moment if match[3] else moment.replace(tzinfo=UTC)).timestamp()
-            return Instant(seconds, match[1] + (match[3] or ""), bool(match[2]))
+            return Instant(seconds, match[1] + (match[3] or ""), 0.1 ** len((match[2] or ".")[1:7]))
         if _http_time(text):
-            return Instant(parsedate_to_datetime(text).timestamp(), "http", False)
+            return Instant(parsedate_to_datetime(text).timestamp(), "http", 1)
     except ValueError:
         pass
     return None
@@ -110,7 +114,8 @@ def epoch_instant(number: float | Decimal) -> Instant | None:
     """The number as a Unix time between 2020 and 2096, in whichever unit puts it there."""
     for per_second in (1, 10**3, 10**6, 10**9):
         if 1_600_000_000 * per_second < number < 4_000_000_000 * per_second:
-            return Instant(float(number) / per_second, str(per_second), per_second > 1 or bool(number % 1))
+            resolution = 1e-3 if per_second == 1 and number % 1 else max(1 / per_second, 1e-6)
+            return Instant(float(number) / per_second, str(per_second), resolution)
     return None
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Hashable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 Features = frozenset[Hashable]
@@ -17,7 +18,12 @@ class Matching(NamedTuple):
     added: list[int]
     is_ambiguous: bool
     """Some items could not be told apart."""
-    is_in_order: bool
+    moves: list[tuple[int, int]]
+    """The pairs that say something about order."""
+
+    @property
+    def is_in_order(self) -> bool:
+        return all(a[1] < b[1] for a, b in pairwise(self.moves))
 
 
 def match(old: Sequence[Features], new: Sequence[Features]) -> Matching:
@@ -43,5 +49,5 @@ def match(old: Sequence[Features], new: Sequence[Features]) -> Matching:
     removed = [i for i in removed if i not in pairs]
     # Where an item has a twin that is left over, either might be the one that was kept, so its place is moot.
     moot = {old[i] for i in removed} | {new[j] for j in added}
-    places = [j for i, j in sorted(pairs.items()) if old[i] not in moot and new[j] not in moot]
-    return Matching(sorted(pairs.items()), removed, list(added), is_ambiguous, places == sorted(places))
+    moves = [(i, j) for i, j in sorted(pairs.items()) if old[i] not in moot and new[j] not in moot]
+    return Matching(sorted(pairs.items()), removed, list(added), is_ambiguous, moves)

@@ -120,14 +120,23 @@ class ChangeLog:
 
 def net_effect(changes: Iterable[Change]) -> list[Change]:
     """One change a row, from its first state to its last. A row that ends as it began has none."""
-    rows: list[Change] = []
+    rows = [
+        story[0] if len(story) == 1 else Change(story[0].table, story[0].before, story[-1].after)
+        for story in by_row(changes)
+    ]
+    return [row for row in rows if row.before != row.after]
+
+
+def by_row(changes: Iterable[Change]) -> list[list[Change]]:
+    """The changes to each row, in order."""
+    rows: list[list[Change]] = []
     latest: dict[tuple[str, str | None], list[int]] = {}  # by content, so tables need no primary key
     for change in changes:
         if change.before is not None and (known := latest.get((change.table, change.before))):
             index = known.pop()
-            rows[index] = Change(change.table, rows[index].before, change.after)
+            rows[index].append(change)
         else:
             index = len(rows)
-            rows.append(change)
+            rows.append([change])
         latest.setdefault((change.table, change.after), []).append(index)
-    return [row for row in rows if row.before != row.after]
+    return rows

@@ -6,8 +6,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
 
 from feynman_harness.documents import AnyCase, Document, Text
 
-Kind = Literal["value", "type", "reference", "format", "added", "removed", "order"]
-ROOTS = ("response", "db", "model", "callbacks")
+Kind = Literal["value", "type", "reference", "format", "added", "removed", "order", "split"]
+ROOTS = ("response", "db", "model", "callbacks", "calls")
 
 
 def _place(value: str) -> str:

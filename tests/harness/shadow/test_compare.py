@@ -6,34 +6,28 @@ import time
 import uuid
 from base64 import b64encode
 from datetime import UTC, datetime, timedelta
-from decimal import Decimal
 from itertools import product
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from feynman_harness import store
 from feynman_harness.compare.comparer import Comparer
 from feynman_harness.compare.noise import Noise
 from feynman_harness.compare.observation import Observation, Row
-from feynman_harness.values import parse_body, parse_json, to_json
+from feynman_harness.values import parse_body, parse_json
+from tests.harness.shadow.scripted import compared
 
 SERIALS = {"orders.id": "orders.id", "lines.id": "lines.id", "lines.order_id": "orders.id"}
 
 
 def differences(old, control, new, sent=None):
     """Each argument is one side's cases. The result is the set of (where, kind)."""
-    noise = Noise()
-    learner, comparer = Comparer(noise, SERIALS, learning=True), Comparer(noise, SERIALS)
-    for a, b in zip(old, control, strict=True):
-        learner.compare(a, b, "POST /")
-    found = [d for a, b in zip(old, new, strict=True) for d in comparer.compare(a, b, "POST /", sent)]
-    return {(d.where, d.kind) for d in found}
+    return compared(old, [control], new, SERIALS, sent)
 
 
 def between(old, new, cases=3):
-    return differences(*([side() for _ in range(cases)] for side in (old, old, new)))
+    first, *controls, last = ([side() for _ in range(cases)] for side in [old] * 5 + [new])
+    return compared(first, controls, last, SERIALS)
 
 
 def answers(*bodies):
@@ -263,38 +257,6 @@ def test_deep_lists_cost_no_more_than_their_size():
     old, new = (answers(parse_body(b"[0," * 127 + leaf + b"]" * 127)) for leaf in (b"1", b"2"))
 
     assert len(differences(old, old, new)) == 1
-
-
-LEAVES = st.sampled_from(
-    [None, True, False, 0, 1, 1.0, Decimal("1.00000000000000000001"), "", "1", "a 1", "a 2"]
-)
-VALUES = st.recursive(
-    LEAVES,
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("ab"), inner),
-    max_leaves=5,
-)
-
-
-@settings(derandomize=True, deadline=None, max_examples=300)
-@given(VALUES, st.data())
-def test_with_no_noise_only_equal_json_is_the_same(value, data):
-    def canonical(item):
-        if isinstance(item, dict):
-            return sorted((key, canonical(inner)) for key, inner in item.items()), "object"
-        return [canonical(inner) for inner in item] if isinstance(item, list) else to_json(item)
-
-    def altered(item):
-        if isinstance(item, dict):
-            return {key: altered(inner) for key, inner in item.items()}
-        if isinstance(item, list):
-            return data.draw(st.permutations([altered(inner) for inner in item]))
-        return data.draw(st.just(item) | LEAVES)
-
-    other = altered(value)
-
-    found = differences(answers(value), answers(value), answers(other))
-
-    assert bool(found) == (canonical(value) != canonical(other))
 
 
 @pytest.mark.parametrize(

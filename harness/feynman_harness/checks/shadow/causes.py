@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
 
+from feynman_harness.checks.shadow.start import THE_START
 from feynman_harness.compare.observation import Difference
 from feynman_harness.scenario.case import Case
 from feynman_harness.target.shadow_spec import Expected
@@ -26,6 +27,8 @@ class Cause:
     example: Difference
     size: int
     cases: int = 0
+    last_case: int = 0
+    """The number of the last case that shows it. The start is 0."""
 
 
 class Causes:
@@ -35,11 +38,13 @@ class Causes:
         """For each expected difference, the number of cases that showed it."""
         self.is_provoked = [False] * len(expected)
         """For each, whether the traffic has a case that is named for it."""
+        self._number = -1
         self._expected = expected
         self._ignore = ignore
         self._causes: dict[tuple[object, ...], Cause] = {}
 
     def add(self, case: Case, differences: Sequence[Difference], new_status: int | str = 0) -> None:
+        self._number += 1
         found: dict[tuple[object, ...], tuple[int | None, Difference]] = {}
         for difference in differences:
             where = difference.where
@@ -48,7 +53,7 @@ class Causes:
             fitting = (i for i, e in enumerate(self._expected) if _fits(e, difference, case, new_status))
             index = next(fitting, None)
             statuses = (difference.old, difference.new) if where == "response.status" else None
-            key: tuple[object, ...] = (where, difference.kind, index, statuses)
+            key: tuple[object, ...] = (where, difference.kind, index, statuses, case is THE_START)
             if index is None and key not in self._causes and len(self._causes) + len(found) >= MOST_CAUSES:
                 key = (ELSEWHERE, None, None, None)
             found.setdefault(key, (index, difference))
@@ -58,13 +63,18 @@ class Causes:
         for key, (index, difference) in found.items():
             cause = self._causes.setdefault(key, Cause([str(key[0])], index, case, difference, size))
             cause.cases += 1
+            cause.last_case = self._number
             if size < cause.size:
                 cause.case, cause.example, cause.size = case, difference, size
         indexes = {index for index, _ in found.values()}
         for index in indexes:
             if index is not None:
                 self.seen[index] += 1
-        self.outcomes["different" if None in indexes else "expected" if indexes else "same"] += 1
+        if case is not THE_START:
+            self.outcomes["different" if None in indexes else "expected" if indexes else "same"] += 1
+
+    def unexpected(self) -> list[Cause]:
+        return [cause for cause in self.grouped() if cause.expected is None]
 
     def grouped(self) -> list[Cause]:
         """One value that changed alike in a row, a response and an event is one cause. Widest first."""
@@ -78,6 +88,7 @@ class Causes:
             if first := merged.get(key):
                 first.where = [*first.where, *cause.where]
                 first.cases = max(first.cases, cause.cases)
+                first.last_case = max(first.last_case, cause.last_case)
             else:
                 merged[key] = Cause(**vars(cause))
         return sorted(merged.values(), key=lambda cause: -cause.cases)

@@ -50,7 +50,7 @@ class CaseKeys:
         return f"{digest}-{count}"
 
 
-class Recording:
+class SavedReplies:
     def __init__(self, path: Path) -> None:
         self._cases = Table()
         self._keys = CaseKeys()

@@ -1,31 +1,44 @@
-"""The run: the traffic against old, a second old as the control, and new, all in step; then the comparison."""
+"""The run: the traffic against old, a second old as the control, and new; then the comparison.
 
-import copy
+Two equal samples do not prove a constant. So before a difference is reported, the old variant runs again.
+"""
+
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Collection, Hashable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 from feynman_harness.checks.shadow.causes import Causes
 from feynman_harness.checks.shadow.coverage import Coverage
 from feynman_harness.checks.shadow.plan import Plan
-from feynman_harness.checks.shadow.replies import KEY_VARIABLE, PROVIDER_SECONDS, Player, Recorder, Recording
-from feynman_harness.checks.shadow.settle import PATIENT_SECONDS, Settler
-from feynman_harness.checks.shadow.side import Side
+from feynman_harness.checks.shadow.replay import Replay, launched
+from feynman_harness.checks.shadow.replies import (
+    KEY_VARIABLE,
+    PROVIDER_SECONDS,
+    Player,
+    Recorder,
+    SavedReplies,
+)
+from feynman_harness.checks.shadow.routes import Routes
+from feynman_harness.checks.shadow.settle import PATIENT_SECONDS
+from feynman_harness.checks.shadow.start import THE_START, Start
 from feynman_harness.compare.comparer import Comparer
-from feynman_harness.compare.noise import Noise
-from feynman_harness.compare.observation import Observation
-from feynman_harness.errors import Inconclusive, ServiceDied, UsageError
+from feynman_harness.compare.noise import MOST_CONTROLS, Noise
+from feynman_harness.compare.observation import Difference, Observation
+from feynman_harness.errors import UsageError
 from feynman_harness.redaction import Redactor
-from feynman_harness.scenario.case import Case, Response
+from feynman_harness.scenario.case import Case
 from feynman_harness.scenario.traffic import Traffic
 from feynman_harness.store import Spool
 from feynman_harness.target.lab import Lab
 from feynman_harness.values import parse_body
+
+LONGEST_HEARTBEAT = 65
 
 
 @dataclass
@@ -34,40 +47,38 @@ class Result:
     traffic: Traffic
     redactor: Redactor
     causes: Causes
-    unstable: Causes
-    """The differences between old and its control that are no noise of a known sort."""
+    unstable: list[Causes] = field(default_factory=list)
+    """For each further run of the old variant, its differences from the first that are no known noise."""
     noise: Noise = field(default_factory=Noise)
     coverage: Coverage = field(default_factory=Coverage)
     effects: Counter[str] = field(default_factory=Counter)
     unanswered: int = 0
     """The old variant's model calls for which there was no reply."""
     quiet_seconds: float = 0
-    was_hasty: bool = False
+
+
+class Pair(NamedTuple):
+    """One case, or the start, as the first old run and the new one had it."""
+
+    route: str
+    old: Observation
+    new: Observation
+    old_shape: Hashable = None
 
 
 def run(lab: Lab, plan: Plan) -> Result:
     traffic = Traffic(plan.traffic)
-    result = _attempt(lab, plan, traffic)
-    is_left_to_us = not (plan.until or plan.quiet_seconds)
-    has_strays = any(cause.example.kind in ("added", "removed") for cause in result.unstable.grouped())
-    if is_left_to_us and result.causes.outcomes["different"] and (result.was_hasty or has_strays):
-        # Work may have spilled into later cases, and not alike on all sides. The patient run alone counts.
-        return _attempt(lab, replace(plan, quiet_seconds=max(result.quiet_seconds, PATIENT_SECONDS)), traffic)
-    return result
-
-
-def _attempt(lab: Lab, plan: Plan, traffic: Traffic) -> Result:
-    causes = Causes(plan.expected, plan.ignore)
-    result = Result(plan, traffic, Redactor(lab.secrets), causes, Causes([], plan.ignore))
+    comparison = _Comparison(lab, plan, traffic)
     if not len(traffic):
-        return result
-    observed: Spool[tuple[Observation, Observation]] = Spool()
-    serials = _observe(lab, result, observed)
-    # Only now is all the noise known: two runs may agree by chance in one case and differ in the next.
-    comparer = Comparer(result.noise, serials)
-    for case, (old, new) in zip(traffic, observed, strict=True):
-        causes.add(case, comparer.compare(old, new, case.route, parse_body(case.body)), new.status)
-    return result
+        return comparison.result
+    comparison.observe()
+    if comparison.was_hasty():
+        # Work may have spilled into later cases, and not alike on all sides. The patient run alone counts.
+        patient = replace(plan, quiet_seconds=max(comparison.result.quiet_seconds, PATIENT_SECONDS))
+        comparison = _Comparison(lab, patient, traffic)
+        comparison.observe()
+    comparison.confirm()
+    return comparison.result
 
 
 def record(lab: Lab, plan: Plan, provider: str, path: Path) -> None:
@@ -81,115 +92,144 @@ def record(lab: Lab, plan: Plan, provider: str, path: Path) -> None:
         except OSError as error:
             raise UsageError(f"Cannot write the model replies to {path}: {error.strerror}") from error
         teardown.callback(draft.unlink, missing_ok=True)
-        replay = teardown.enter_context(_launched(lab, plan, [plan.old], Redactor(lab.secrets)))
-        recorder = Recorder(replay.sides[0].stack.model, provider, key, file)
-        for case, _ in replay.play(traffic, lambda _: None):
+        patience = max(lab.target.patience_seconds, PROVIDER_SECONDS)
+        replay = teardown.enter_context(launched(lab, plan, [plan.old], patience))
+        recorder = Recorder(replay.instances[0].stack.model, provider, key, file)
+        routes = Routes(traffic)
+        for number, case in enumerate(traffic, start=1):
+            replay.play(case, routes.of(case), is_last=number == len(traffic))
             recorder.write(case)
         file.close()
         draft.replace(path)
 
 
-def _observe(lab: Lab, result: Result, observed: Spool[tuple[Observation, Observation]]) -> dict[str, str]:
-    plan, noise = result.plan, result.noise
-    recording = Recording(plan.replies) if plan.replies else None
-    scripts = [*lab.target.model_replies, *(r for pack in lab.packs for r in pack.manifest.model_replies)]
-    with _launched(lab, plan, [plan.old, plan.old, plan.new], result.redactor) as replay:
-        sides = replay.sides
-        players = [Player(side.stack.model, [s.when for s in scripts], bool(recording)) for side in sides]
+class _Comparison:
+    def __init__(self, lab: Lab, plan: Plan, traffic: Traffic) -> None:
+        self.result = Result(plan, traffic, Redactor(lab.secrets), Causes(plan.expected, plan.ignore))
+        self._lab, self._plan, self._traffic = lab, plan, traffic
+        self._pairs: Spool[Pair] = Spool()
+        self._start = Start()
+        self._serials: dict[str, str] = {}
+        self._chancy: set[str] = set()
+        self._touches: set[str] = set()
+        self._has_closed_too_soon = False
+        self._seconds = 0.0
+
+    def observe(self) -> None:
+        plan, result, routes, began = self._plan, self.result, Routes(self._traffic), time.monotonic()
+        with launched(
+            self._lab, plan, [plan.old, plan.old, plan.new], self._lab.target.patience_seconds
+        ) as replay:
+            instances, replay.has_new = replay.instances, True
+            self._serials = instances[0].log.serial_columns()
+            players, cue = self._players(replay)
+            learn = self._learner()
+            result.noise.note_heartbeats(instances[0].heartbeats, instances[1].heartbeats)
+            old, control, new = self._start.observe(instances)
+            learn(THE_START, "", old, control)
+            self._pairs.append(Pair("", old, new))
+            for number, case in enumerate(self._traffic, start=1):
+                cue(case)
+                route = routes.of(case)
+                old, control, new = replay.play(case, route, is_last=number == len(self._traffic))
+                result.noise.note_heartbeats(instances[0].heartbeats, instances[1].heartbeats)
+                learn(case, route, old, control)
+                self._count(case, old)
+                self._pairs.append(Pair(route, old, new, instances[0].shape))
+            result.coverage.saw_no_database = not any(i.activity.has_connected() for i in instances)
+            result.coverage.unwatched = set().union(*(instance.log.out_of_reach for instance in instances))
+            result.unanswered, result.quiet_seconds = players[0].unanswered, replay.settler.quiet
+            self._has_closed_too_soon = replay.settler.was_hasty
+            self._touches = set().union(*(instance.touches for instance in instances))
+        self._seconds = time.monotonic() - began
+        # Only now is all the noise known: two runs may agree by chance in one case and differ in the next.
+        self._compare()
+
+    def was_hasty(self) -> bool:
+        strays = [
+            cause for cause in self.result.unstable[0].unexpected() if not self._may_be_beats(cause.where)
+        ]
+        has_strays = any(cause.example.kind in ("added", "removed") for cause in strays)
+        is_left_to_us = not (self._plan.until or self._plan.quiet_seconds)
+        return (
+            is_left_to_us
+            and bool(self.result.causes.unexpected())
+            and (self._has_closed_too_soon or has_strays)
+        )
+
+    def confirm(self) -> None:
+        """Run old again: once for any difference, and then twice more for those that chance may explain."""
+        if causes := self.result.causes.unexpected():
+            self._run_old_again(1, max(cause.last_case for cause in causes))
+        if causes := [c for c in self.result.causes.unexpected() if not self._chancy.isdisjoint(c.where)]:
+            self._run_old_again(MOST_CONTROLS - 2, max(cause.last_case for cause in causes))
+
+    def _run_old_again(self, copies: int, last_case: int) -> None:
+        plan, noise = replace(self._plan, quiet_seconds=self.result.quiet_seconds), self.result.noise
+        noise.is_rerun = True
+        with launched(self._lab, plan, [plan.old] * copies, self._lab.target.patience_seconds) as replay:
+            places = [place for cause in self.result.causes.unexpected() for place in cause.where]
+            if copies == 1 and (suspects := self._may_be_beats(places)):
+                replay.settler.wait_for_heartbeats(suspects, min(self._seconds, LONGEST_HEARTBEAT))
+                noise.note_heartbeats(replay.instances[0].heartbeats)
+            _, cue = self._players(replay)
+            learners = [self._learner() for _ in range(copies)]
+            for case, pair in islice(self._cases(), last_case + 1):
+                if case is THE_START:
+                    controls = self._start.observe(replay.instances)
+                else:
+                    cue(case)
+                    controls = replay.play(case, pair.route, is_last=False, like=pair.old_shape)
+                for learn, control in zip(learners, controls, strict=True):
+                    learn(case, pair.route, pair.old, control)
+        self._compare()
+
+    def _may_be_beats(self, places: Collection[str]) -> set[str]:
+        """The updates at these places that may be heartbeats too slow to have shown before the traffic."""
+        return {pattern for pattern in self._touches if pattern.partition("(")[0] in places}
+
+    def _compare(self, drifts: Collection[Hashable] = ()) -> None:
+        comparer = Comparer(self.result.noise, self._serials, drifts=drifts)
+        causes = self.result.causes = Causes(self._plan.expected, self._plan.ignore)
+        for case, pair in self._cases():
+            causes.add(case, _differences(comparer, case, pair.route, pair.old, pair.new), pair.new.status)
+        self._chancy = comparer.chancy
+        if not drifts and (found := comparer.drifts()):
+            self._compare(found)
+
+    def _cases(self) -> Iterator[tuple[Case, Pair]]:
+        return zip(chain([THE_START], self._traffic), self._pairs, strict=True)
+
+    def _learner(self) -> Callable[[Case, str, Observation, Observation], None]:
+        comparer = Comparer(self.result.noise, self._serials, learning=True)
+        self.result.unstable.append(unstable := Causes([], self._plan.ignore))
+        return lambda case, *observed: unstable.add(case, _differences(comparer, case, *observed))
+
+    def _players(self, replay: Replay) -> tuple[list[Player], Callable[[Case], None]]:
+        """What answers each instance's model calls, and a function that tells them all of the next case."""
+        lab = self._lab
+        saved = SavedReplies(self._plan.replies) if self._plan.replies else None
+        scripts = [*lab.target.model_replies, *(r for pack in lab.packs for r in pack.manifest.model_replies)]
+        players = [Player(i.stack.model, [s.when for s in scripts], bool(saved)) for i in replay.instances]
 
         def cue(case: Case) -> None:
-            recorded = recording.next(case) if recording else []
+            recorded = saved.next(case) if saved else []
             for player in players:
                 player.cue(case, recorded)
 
-        learner = Comparer(noise, replay.serials, learning=True)
-        for case, (old, control, new) in replay.play(result.traffic, cue):
-            noise.note_heartbeats(sides[0].heartbeats, sides[1].heartbeats)
-            result.unstable.add(case, learner.compare(old, control, case.route, parse_body(case.body)))
-            result.coverage.add(case, old.status, old.body, old.headers.get("location", ""))
-            covers = noise.heartbeats.covers
-            rows = sum(not covers(*group, row) for group, written in old.writes.items() for row in written)
-            result.effects.update(
-                {"rows": rows, "model calls": len(old.model), "callbacks": len(old.callbacks)}
-            )
-            observed.append((old, new))
-        result.coverage.saw_no_database = not any(side.activity.has_connected() for side in sides)
-        result.coverage.unwatched = set().union(*(side.log.out_of_reach for side in sides))
-        noise.slack += replay.slowest_case
-        result.unanswered, result.quiet_seconds = players[0].unanswered, replay.settler.quiet
-        result.was_hasty = replay.settler.was_hasty
-        return replay.serials
+        return players, cue
+
+    def _count(self, case: Case, old: Observation) -> None:
+        self.result.coverage.add(case, old.status, old.body, old.headers.get("location", ""))
+        covers = self.result.noise.heartbeats.covers
+        rows = sum(not covers(*group, row) for group, written in old.writes.items() for row in written)
+        self.result.effects.update(
+            {"rows": rows, "model calls": len(old.model), "callbacks": len(old.callbacks)}
+        )
+        self.result.effects.update({f"calls to {name}": len(calls) for name, calls in old.calls.items()})
 
 
-class _Replay:
-    def __init__(
-        self, sides: list[Side], settler: Settler, pool: ThreadPoolExecutor, redactor: Redactor
-    ) -> None:
-        self.sides = sides
-        self.settler = settler
-        self.serials: dict[str, str] = sides[0].log.serial_columns()
-        self.slowest_case = 0.0
-        self._pool = pool
-        self._redactor = redactor
-
-    def play(self, traffic: Traffic, cue: Callable[[Case], None]) -> Iterator[tuple[Case, list[Observation]]]:
-        self.settler.before_traffic()
-        for number, case in enumerate(traffic, start=1):
-            started = time.monotonic()
-            cue(case)
-            try:
-                answers = self._send(case)
-                self.settler.after_case(case.route, answers)
-                if number == len(traffic):
-                    self.settler.after_traffic()
-            except (ServiceDied, Inconclusive) as error:
-                raise self._blame(case, error) from None
-            self.slowest_case = max(self.slowest_case, time.monotonic() - started)
-            yield case, [side.finish(answer) for side, answer in zip(self.sides, answers, strict=True)]
-
-    def _send(self, case: Case) -> list[Observation]:
-        self._redactor.add([case.credentials, case.path, case.body])
-        sent = list(self._pool.map(lambda side: side.send(case), self.sides))
-        first = sent[0][1]
-        for side, (_, response) in zip(self.sides, sent, strict=True):
-            # With no recorded response, the traffic is taken to name things as the old variant does.
-            if first and response and not case.recorded.has_values:
-                side.client.learn(case, Response.of(first), response)
-            side.begin()
-        return [seen for seen, _ in sent]
-
-    def _blame(self, case: Case, error: Exception) -> Exception:
-        place = f"At {case.source} ({case.route})"
-        if isinstance(error, Inconclusive):
-            return Inconclusive(f"{place}: {error}")
-        for side in self.sides[:2]:
-            if any(process.died for process in side.stack.processes):
-                return Inconclusive(
-                    f"{place} the old variant died, so there is nothing to compare with: {error}"
-                )
-        return ServiceDied(f"{place} the new variant died, and the old one did not.\n{error}")
-
-
-@contextmanager
-def _launched(lab: Lab, plan: Plan, variants: Sequence[str], redactor: Redactor) -> Iterator[_Replay]:
-    if lab.variant in variants and not plan.environments:
-        lab = copy.copy(lab)
-        lab.variant = None  # laid under the other one, it would make the two alike
-    # The pool is left first, so that every launch has ended by the time that they are torn down.
-    with ExitStack() as teardown, ThreadPoolExecutor(len(variants)) as pool:
-
-        def launch(index: int, variant: str) -> Side:
-            if variant in plan.environments:
-                launched = lab.launch(env=plan.environments[variant])
-            else:
-                # Like new, the control is set up anew, so that ids and times in seeded rows show as noise.
-                launched = lab.launch(variant, twin=index == 1)
-            stack = teardown.enter_context(launched)
-            if plan.prepare:
-                plan.prepare(stack)
-            return Side(variant, stack, redactor, plan.until, plan.ignore)
-
-        sides = list(pool.map(launch, range(len(variants)), variants))
-        patience = max(lab.target.patience_seconds, PROVIDER_SECONDS if len(sides) == 1 else 0)
-        settler = Settler(sides, plan.quiet_seconds, patience)
-        yield _Replay(sides, settler, pool, redactor)
+def _differences(
+    comparer: Comparer, case: Case, route: str, old: Observation, new: Observation
+) -> list[Difference]:
+    return comparer.compare(old, new, route, parse_body(case.body), case.route)

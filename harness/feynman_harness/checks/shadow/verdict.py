@@ -5,10 +5,13 @@ from typing import Any
 
 from feynman_harness.checks.shadow.causes import Cause
 from feynman_harness.checks.shadow.run import Result
+from feynman_harness.checks.shadow.start import THE_START
 from feynman_harness.compare.noise import MEANING
+from feynman_harness.compare.observation import START, TRANSIENT
 from feynman_harness.redaction import Redactor, excerpts
 from feynman_harness.report import shadow_records as records
 from feynman_harness.report.evidence import Evidence
+from feynman_harness.report.record import Harm
 from feynman_harness.report.text import one_line
 from feynman_harness.scenario.case import Case
 from feynman_harness.target.shadow_spec import Expected
@@ -23,19 +26,35 @@ WORDS = {
     "format": "has another format",
     "order": "are in another order",
 }
-WRITES = {"insert": "row in", "update": "change to a row of", "delete": "deletion from"}
+HARMS: dict[str, Harm] = {"removed": "removed", "added": "added", "order": "order", "split": "partial"}
+WRITES = {
+    "insert": "row in",
+    "update": "change to a row of",
+    "delete": "deletion from",
+    START: "row in",
+    TRANSIENT: "short-lived row in",
+    "interim": "state on the way in",
+}
 THINGS = {"model": "model call", "callbacks": "callback"}
 
 
 def judge(result: Result, evidence: Evidence, clause: str, clause_for: Callable[[Expected], str]) -> None:
     """`clause` says that nothing else differs. `clause_for` names the one that an expected difference tests."""
     plan, causes = result.plan, result.causes
-    shown = [_show(result, cause) for cause in causes.grouped() if cause.expected is None]
-    for cause in shown:
+    unexpected = causes.unexpected()
+    shown = [_show(result, cause) for cause in unexpected]
+    for found, cause in zip(unexpected, shown, strict=True):
         name = f"{cause.where[0]} {cause.change}"
         if cause.outcome == "different":
-            focus = {"cause": cause.summary.rpartition(", in ")[0]}
-            cause.finding = evidence.failed(clause, cause.summary, _story(cause), name=name, focus=focus).id
+            cause.finding = evidence.failed(
+                clause,
+                cause.summary,
+                _story(cause),
+                name=name,
+                focus={"cause": cause.summary.rpartition(", in ")[0]},
+                harm=_harm(found),
+                cause=_cause_name(found, name),
+            ).id
         else:
             advice = f"Two runs of '{plan.old}' disagree there too. Make it repeatable, or add it to shadow.ignore."
             evidence.inconclusive(clause, f"{cause.summary} {advice}", name=name)
@@ -60,11 +79,13 @@ def judge(result: Result, evidence: Evidence, clause: str, clause_for: Callable[
         ],
         skipped=[records.ShadowSkip(reason=str(skip), count=skip.count) for skip in result.traffic.skips],
     )
-    if not run.different and not doubt:
+    if not shown and not doubt:
         evidence.passed(
             clause, f"{run.cases} cases: {run.same} the same, {run.expected} differing as expected."
         )
     evidence.attach(run)
+    if plan.ignore:
+        evidence.left_out(f"Shadow: not compared, by request: {', '.join(plan.ignore)}.")
     for spot in _blind_spots(result):
         evidence.blind_spot(f"Shadow: {spot}")
 
@@ -90,7 +111,7 @@ def _judge_expectations(
             detail = (
                 f"{expected.reason}\nEither '{plan.new}' lacks the change, or no case reaches it.".strip()
             )
-            evidence.failed(clause, summary, detail, name=name)
+            evidence.failed(clause, summary, detail, name=name, cause=f"{expected.clause} absent at {where}")
         facts = expected.model_dump(include={"clause", "where", "reason"})
         example = _example(examples[index], result.redactor) if cases else None
         shown.append(records.ShadowExpectation(**facts, cases=cases, required=required, example=example))
@@ -100,7 +121,12 @@ def _judge_expectations(
 def _show(result: Result, cause: Cause) -> records.ShadowCause:
     where, kind, *_ = cause.example
     # Chance explains a difference only about as often as it showed between the two old runs.
-    by_chance = sum(other.cases for other in result.unstable.grouped() if where in other.where)
+    by_chance = max(
+        sum(other.cases for other in run.grouped() if where in other.where) for run in result.unstable
+    )
+    count = (
+        "the starting state" if cause.case is THE_START else f"{cause.cases} of {len(result.traffic)} cases"
+    )
     places = [result.redactor.plain(place) for place in cause.where]
     example = _example(cause, result.redactor)
     what = _what(places[0], kind, example.old, example.new)
@@ -108,10 +134,23 @@ def _show(result: Result, cause: Cause) -> records.ShadowCause:
         outcome="unstable" if by_chance and cause.cases <= 3 * by_chance + 2 else "different",
         where=places,
         change=kind,
-        summary=f"{what}, in {cause.cases} of {len(result.traffic)} cases.",
+        summary=f"{what}, in {count}.",
         cases=cause.cases,
         example=example,
     )
+
+
+def _harm(cause: Cause) -> Harm:
+    where, kind, *_ = cause.example
+    return "status" if where == "response.status" else HARMS.get(kind, "value")
+
+
+def _cause_name(cause: Cause, name: str) -> str:
+    """The same in every run, so that a team can accept this one cause."""
+    where, _, old, new = cause.example
+    if where == "response.status":
+        return f"{where} {old} to {new}"
+    return f"{name} at the start" if cause.case is THE_START else name
 
 
 def _example(cause: Cause, redactor: Redactor) -> records.ShadowExample:
@@ -141,16 +180,22 @@ def _gist(item: Any, others: list[Any]) -> Any:
 def _what(where: str, kind: str, old: str | None, new: str | None) -> str:
     if where == "response.status":
         return f"The status is {new}, not {old}"
+    if kind == "split":
+        return f"One transaction that writes to {where.rpartition(':')[0]} has become several"
     if kind in WORDS:
         return f"The items of {where} {WORDS[kind]}" if kind == "order" else f"{where} {WORDS[kind]}"
     table, _, operation = where.rpartition(":")
     thing = f"{WRITES[operation]} {table}" if operation in WRITES else THINGS.get(where)
+    if where.startswith("calls.") and where.count(".") == 1:
+        thing = f"call to {where.removeprefix('calls.')}"
     if thing:
         return f"There is an extra {thing}" if kind == "added" else f"A {thing} is missing"
     return f"Something is {'added' if kind == 'added' else 'missing'} at {where}"
 
 
 def _request(case: Case, redactor: Redactor) -> str:
+    if case is THE_START:
+        return ""
     line = redactor.plain(f"{case.method} {case.path}")
     body = parse_body(case.body)
     text = redactor.plain(body) if isinstance(body, str) else redactor.text(body)
@@ -161,7 +206,7 @@ def _story(cause: records.ShadowCause) -> str:
     example = cause.example
     lines = [
         f"Where: {', '.join(cause.where)}",
-        f"Smallest case: {example.source}, {example.request}",
+        f"Smallest case: {', '.join(filter(None, [example.source, example.request]))}",
         f"Old: {example.old or '(nothing)'}",
         f"New: {example.new or '(nothing)'}",
     ]
@@ -181,8 +226,6 @@ def _blind_spots(result: Result) -> list[str]:
         spots.append(f"{skipped} records of {result.plan.traffic.name} were skipped.")
     if result.unanswered and not result.plan.replies:
         spots.append(f"{result.unanswered} model calls had no scripted reply, and were answered with {{}}.")
-    if result.plan.ignore:
-        spots.append(f"Not compared, by request: {', '.join(result.plan.ignore)}.")
     if varying := [place for place, sort in result.noise.places if sort not in ("id", "time")]:
         named = one_line(result.redactor.plain(", ".join(sorted(varying))), 300)
         spots.append(f"These vary between two old runs, so a change in them may be hidden: {named}.")
