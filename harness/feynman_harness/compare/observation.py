@@ -11,6 +11,7 @@ from feynman_harness.target.shadow_spec import Kind
 from feynman_harness.values import TooDeep, instant, parse_json
 
 MOST_INTERIM_VALUES = 20
+JSON_NULL = "(JSON's null)"
 START = "start"
 """In place of an operation: the row was there before the first request."""
 TRANSIENT = "transient"
@@ -100,6 +101,7 @@ def _row_with_story(story: Sequence[Change], seen_at: Mapping[int, float]) -> tu
     net = Change(first.table, first.before, last.after)
     operation = net.operation if first.before or last.after else TRANSIENT
     row = row_of(first if operation == TRANSIENT else net)
+    row.values.update(dict.fromkeys(last.json_nulls or (), JSON_NULL))
     commits = frozenset(change.transaction for change in story) - {""}
     if len(story) == 1 or operation == TRANSIENT:
         return operation, row._replace(commits=commits, seen_at=dict.fromkeys(row.values, seen_at[id(first)]))
@@ -107,12 +109,13 @@ def _row_with_story(story: Sequence[Change], seen_at: Mapping[int, float]) -> tu
     interim: dict[str, list[Any]] = {}
     before = _row(first.before)
     for change, following in pairwise(story):
-        for column, value in _row(change.after).items():
+        values = _row(change.after) | dict.fromkeys(change.json_nulls or (), JSON_NULL)
+        for column, value in values.items():
             if value == row.values.get(column):
                 times[column] = min(times.get(column, math.inf), seen_at[id(change)])
             elif (
                 change.transaction != following.transaction
-                and (column not in before or value != before[column])
+                and (column not in before or before[column] != (None if value is JSON_NULL else value))
                 and value not in interim.get(column, ())
                 and not instant(str(value))
                 and len(interim.get(column, ())) < MOST_INTERIM_VALUES

@@ -22,7 +22,7 @@ create schema feynman_changes;
 create unlogged table feynman_changes.log (
     id bigint generated always as identity, name text, before text, after text,
     transaction text default pg_current_xact_id()::text, backend int default pg_backend_pid(),
-    relation oid, old_record text, new_record text);
+    relation oid, old_record text, new_record text, json_nulls text[]);
 create function feynman_changes.capture() returns trigger language plpgsql security definer
 set timezone = 'UTC' set extra_float_digits = 1 set intervalstyle = 'iso_8601' set bytea_output = 'hex'
 set datestyle = 'iso' as $$
@@ -30,7 +30,15 @@ declare
     undoable boolean := tg_argv[1];
     whole_row text;
     sees_all text;
+    json_nulls text[];
+    question text;
 begin
+    if tg_argv[3]::boolean and tg_op in ('INSERT', 'UPDATE') then  -- row_to_json shows both nulls alike
+        select 'select array_remove(array[' || string_agg(format(
+            'case when ($1).%I::text = ''null'' then %L end', attname, attname), ',') || '], null)' into question
+        from pg_attribute where attrelid = tg_relid and atttypid in ('json'::regtype, 'jsonb'::regtype);
+        execute coalesce(question, 'select null') into json_nulls using new;
+    end if;
     if tg_op = 'TRUNCATE' then
         sees_all := coalesce(current_setting('feynman.sees_all', true), '');
         perform set_config('feynman.sees_all', 'on', true);
@@ -49,13 +57,14 @@ begin
             ' (select %1$s from (select ($1).*) t where $5) o, (select %1$s from (select ($2).*) t where $6) n) r',
             whole_row) using old, new, tg_argv[0], tg_relid, tg_op <> 'INSERT', tg_op <> 'DELETE';
     else
-        insert into feynman_changes.log (name, before, after, relation, old_record, new_record)
+        insert into feynman_changes.log (name, before, after, relation, old_record, new_record, json_nulls)
         values (tg_argv[0],
             case when tg_op <> 'INSERT' then row_to_json(old)::text end,
             case when tg_op <> 'DELETE' then row_to_json(new)::text end,
             tg_relid,
             case when undoable and tg_op <> 'INSERT' then old::text end,
-            case when undoable and tg_op <> 'DELETE' then new::text end);
+            case when undoable and tg_op <> 'DELETE' then new::text end,
+            json_nulls);
     end if;
     return null;
 end $$
@@ -63,9 +72,9 @@ end $$
 
 WATCH = """
 create trigger feynman_rows after insert or update or delete on {table}
-    for each row execute function feynman_changes.capture({name}, {undoable}, {computes});
+    for each row execute function feynman_changes.capture({name}, {undoable}, {computes}, {tells_nulls});
 create trigger feynman_truncate before truncate on {table}
-    for each statement execute function feynman_changes.capture({name}, {undoable}, {computes});
+    for each statement execute function feynman_changes.capture({name}, {undoable}, {computes}, {tells_nulls});
 alter table {table} enable always trigger feynman_rows, enable always trigger feynman_truncate;
 insert into feynman_changes.log (name, after, backend)
     select {name}, row_to_json(t.*)::text, 0 from only {table} t where {is_new}
@@ -85,7 +94,9 @@ with named as (
 UNWATCHED = f"""{NAMES}
 select nspname, relname, name,
        pg_has_role((select relowner from pg_class where oid = named.oid), 'usage') as is_ours,
-       exists (select from pg_attribute where attrelid = named.oid and attgenerated = %s) as has_virtual_columns
+       exists (select from pg_attribute where attrelid = named.oid and attgenerated = %s) as has_virtual_columns,
+       exists (select from pg_attribute where attrelid = named.oid and not attnotnull
+               and atttypid in ('json'::regtype, 'jsonb'::regtype)) as has_two_nulls
 from named
 where relkind = 'r'
   and not exists (select from pg_trigger where tgrelid = named.oid and tgname = 'feynman_rows')
@@ -143,6 +154,7 @@ class Capture:
         # One transaction a table: holding several locks could deadlock with the running service.
         for row in tables:
             options = {"undoable": str(self._undoable), "computes": str(row["has_virtual_columns"])}
+            options["tells_nulls"] = str(row["has_two_nulls"] and not self._undoable)
             table = sql.Identifier(row["nspname"], row["relname"])
             self.db.execute(sql.SQL(WATCH).format(table=table, name=row["name"], is_new=is_new, **options))
         return bool(tables)

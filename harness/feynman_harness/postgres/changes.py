@@ -31,6 +31,8 @@ class Change:
     transaction: str = field(default="", compare=False)
     backend: int = field(default=0, compare=False)
     """The server's process id for the connection that wrote it; 0 if that is not known."""
+    json_nulls: Collection[str] | None = field(default=None, compare=False)
+    """The columns of `after` whose null is JSON's and not SQL's. An undoable log does not tell."""
 
     @property
     def operation(self) -> Literal["insert", "update", "delete"]:
@@ -77,14 +79,17 @@ class ChangeLog:
     def drain(self) -> list[Change]:
         """What has been committed since the last call, for each database in the order in which it was written."""
         rows = [row for capture in self._captures.values() for row in capture.drain()]
-        return [Change(r["name"], r["before"], r["after"], r["transaction"], r["backend"]) for r in rows]
+        return [
+            Change(r["name"], r["before"], r["after"], r["transaction"], r["backend"], r["json_nulls"])
+            for r in rows
+        ]
 
     def position(self) -> Any:
         return {prefix: capture.undo_log.position() for prefix, capture in self._captures.items()}
 
     def undo(self, position: Any, keep: Collection[str] = ()) -> bool:
         self.drain()
-        if not self._undoable or self._databases().keys() != position.keys():
+        if not self._undoable or self.databases().keys() != position.keys():
             return False
         return all(self._captures[prefix].undo_log.undo(mark, keep) for prefix, mark in position.items())
 
@@ -107,11 +112,12 @@ class ChangeLog:
     def _ask(self, query: str) -> Iterator[tuple[str, dict[str, Any]]]:
         return ((at, row) for at, capture in self._captures.items() for row in capture.db.rows(query))
 
-    def _databases(self) -> dict[str, Database]:
+    def databases(self) -> dict[str, Database]:
+        """Each by the prefix that its tables' names get."""
         return {"": self._db} | {f"{label}:": db for label, db in companions(self._db).items()}
 
     def _watch(self, *, is_new: bool) -> bool:
-        for prefix, db in self._databases().items():
+        for prefix, db in self.databases().items():
             if prefix not in self._captures:
                 self._captures[prefix] = Capture(db, prefix, self._ignore, self._undoable)
         found = [capture.watch(is_new=is_new) for capture in self._captures.values()]

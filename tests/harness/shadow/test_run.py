@@ -102,6 +102,18 @@ def test_a_planted_change_is_one_cause(compare, change):
     assert result.attachments[0].causes[0].example.source == "line 3"
 
 
+def test_effects_beyond_bodies_and_final_rows(compare):
+    result = compare(CHANGE="split,json_null,call_header,lost_at_start")
+
+    assert {finding.cause: finding.harm for finding in result.findings} == {
+        "db.lines:transaction split": "partial",
+        "db.orders.gift type": "value",
+        "model[].headers.x-shop value": "value",
+        "db.prices:start removed at the start": "removed",
+    }
+    assert "A row in db.prices is missing, in the starting state." in causes(result)
+
+
 def test_a_change_of_order_is_shown_without_the_noise(compare):
     [cause] = compare(CHANGE="swapped_events").attachments[0].causes
 

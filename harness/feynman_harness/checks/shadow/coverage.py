@@ -14,6 +14,8 @@ class Coverage:
     def __init__(self) -> None:
         self.saw_no_database = False
         self.unwatched: set[str] = set()
+        """Tables of another role, and `NAME:*` for a database that every copy of the service shares."""
+        self.written_unseen: set[str] = set()
         self._statuses: Counter[int | str] = Counter()
         self._succeeded: dict[str, bool] = {}
         self._locked_out = 0
@@ -50,6 +52,16 @@ class Coverage:
             return f"On the old variant: {' '.join(doubts)}"
         if self.saw_no_database:
             return "The service never connected to {database_url}, so its writes were not compared."
+        if shared := sorted(name.removesuffix(":*") for name in self.unwatched if name.endswith(":*")):
+            return (
+                f"All variants share the database {', '.join(shared)}, so their writes to it were not compared. "
+                "Begin its name with {database_name}, and each gets a copy."
+            )
+        if self.written_unseen:
+            return (
+                f"The service wrote to {', '.join(sorted(self.written_unseen))}, which the harness's role does "
+                "not own and so cannot watch. Give it that table, or name the table in shadow.ignore."
+            )
         return None
 
     def blind_spots(self) -> list[str]:

@@ -26,7 +26,7 @@ from feynman_harness.checks.shadow.replies import (
 )
 from feynman_harness.checks.shadow.routes import Routes
 from feynman_harness.checks.shadow.settle import PATIENT_SECONDS
-from feynman_harness.checks.shadow.start import THE_START, Start
+from feynman_harness.checks.shadow.start import THE_START, Start, unwatched_digests
 from feynman_harness.compare.comparer import Comparer
 from feynman_harness.compare.noise import MOST_CONTROLS, Noise
 from feynman_harness.compare.observation import Difference, Observation
@@ -127,6 +127,7 @@ class _Comparison:
             result.noise.note_heartbeats(instances[0].heartbeats, instances[1].heartbeats)
             old, control, new = self._start.observe(instances)
             learn(THE_START, "", old, control)
+            unwatched = list(map(unwatched_digests, instances))
             self._pairs.append(Pair("", old, new))
             for number, case in enumerate(self._traffic, start=1):
                 cue(case)
@@ -138,6 +139,8 @@ class _Comparison:
                 self._pairs.append(Pair(route, old, new, instances[0].shape))
             result.coverage.saw_no_database = not any(i.activity.has_connected() for i in instances)
             result.coverage.unwatched = set().union(*(instance.log.out_of_reach for instance in instances))
+            for before, after in zip(unwatched, map(unwatched_digests, instances), strict=True):
+                result.coverage.written_unseen |= {name for name, _ in before.items() ^ after.items()}
             result.unanswered, result.quiet_seconds = players[0].unanswered, replay.settler.quiet
             self._has_closed_too_soon = replay.settler.was_hasty
             self._touches = set().union(*(instance.touches for instance in instances))

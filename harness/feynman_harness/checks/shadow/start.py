@@ -1,7 +1,7 @@
 """The rows that each variant starts from. A set-up that loses or changes some must not go unseen."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -10,7 +10,9 @@ from psycopg import sql
 
 from feynman_harness.checks.shadow.instance import Instance
 from feynman_harness.compare.observation import START, Observation, Row, Window, row_of
-from feynman_harness.postgres.changes import ALWAYS_IGNORED, NAMES, Change
+from feynman_harness.postgres.capture import NAMES
+from feynman_harness.postgres.changes import ALWAYS_IGNORED, Change
+from feynman_harness.postgres.database import Database
 from feynman_harness.postgres.version_tables import is_version_table
 from feynman_harness.scenario.case import Case
 
@@ -27,11 +29,13 @@ select name, nspname, relname,
 from named where relkind = 'r' and has_table_privilege(oid, 'select') order by name, nspname, relname
 """
 DIGEST = "md5(sum(hashtextextended({}::text, 0))::text)"
+SIZE_AND_DIGEST = f"select count(*), {DIGEST.format('(t.*)')} from only {{}} t"
 
 
 class Part(NamedTuple):
     """A table, or one partition of it."""
 
+    db: Database
     identifier: sql.Identifier
     columns: list[str]
     rows: int
@@ -50,14 +54,14 @@ class Start:
             self._is_large = {}
             for name in sorted(set[str]().union(*catalogues)):
                 tables = [catalogue.get(name, []) for catalogue in catalogues]
-                if len({repr([part[1:] for part in parts]) for parts in tables}) > 1:
+                if len({repr([part[2:] for part in parts]) for parts in tables}) > 1:
                     self._is_large[name] = max(sum(p.rows for p in parts) for parts in tables) > MOST_ROWS
         window = Window(psutil.Process().create_time() - HEAD_START_SECONDS, time.time(), time.time(), True)
         observations = []
         for instance, catalogue in zip(instances, catalogues, strict=True):
             seen = Observation(0, window=window)
             for name, is_large in self._is_large.items():
-                rows = [row for part in catalogue.get(name, []) for row in _rows(instance, part, is_large)]
+                rows = [row for part in catalogue.get(name, []) for row in _rows(part, is_large)]
                 seen.writes[name, START] = rows
             for change in instance.first_keys:
                 seen.writes.setdefault((change.table, START), []).append(row_of(change))
@@ -65,22 +69,30 @@ class Start:
         return observations
 
 
-def _catalogue(instance: Instance) -> dict[str, list[Part]]:
-    db, ignored = instance.stack.db, (*ALWAYS_IGNORED, *instance.ignored_tables)
+def unwatched_digests(instance: Instance) -> dict[str, str]:
+    """For each table that cannot be given a trigger, something that changes when its rows do."""
+    catalogue = _catalogue(instance, instance.log.out_of_reach)
+    return {name: repr([part[2:] for part in parts]) for name, parts in catalogue.items()}
+
+
+def _catalogue(instance: Instance, only: Collection[str] | None = None) -> dict[str, list[Part]]:
+    """The tables that have rows."""
+    ignored = (*ALWAYS_IGNORED, *instance.ignored_tables)
     catalogue: dict[str, list[Part]] = {}
-    for table in db.rows(TABLES):
-        if not (is_version_table(table["name"]) or any(fnmatchcase(table["name"], p) for p in ignored)):
-            identifier = sql.Identifier(table["nspname"], table["relname"])
-            query = f"select count(*), {DIGEST.format('(t.*)')} from only {{}} t"
-            [found] = db.rows(sql.SQL(query).format(identifier))
-            if found["count"]:
-                part = Part(identifier, table["columns"], found["count"], found["md5"])
-                catalogue.setdefault(table["name"], []).append(part)
+    for prefix, db in instance.log.databases().items():
+        for table in db.rows(TABLES):
+            name, identifier = prefix + table["name"], sql.Identifier(table["nspname"], table["relname"])
+            is_left_out = is_version_table(table["name"]) or any(fnmatchcase(name, p) for p in ignored)
+            if not is_left_out and (only is None or name in only):
+                [found] = db.rows(sql.SQL(SIZE_AND_DIGEST).format(identifier))
+                if found["count"]:
+                    part = Part(db, identifier, table["columns"], found["count"], found["md5"])
+                    catalogue.setdefault(name, []).append(part)
     return catalogue
 
 
-def _rows(instance: Instance, part: Part, is_large: bool) -> list[Row]:
-    db = instance.stack.db
+def _rows(part: Part, is_large: bool) -> list[Row]:
+    db = part.db
     if is_large:
         digests = [sql.SQL(DIGEST + " as {}").format(*[sql.Identifier(c)] * 2) for c in part.columns]
         [found] = db.rows(

@@ -6,6 +6,7 @@ create table orders (
     note text,
     region text,
     label text,
+    gift jsonb,
     took_ms int,
     created_at timestamptz default now(),
     shipped_at timestamptz
@@ -13,6 +14,8 @@ create table orders (
 create index on orders ((id::text));
 create index on orders (id) where shipped_at is null;
 create table lines (id serial primary key, order_id uuid, item text);
+create table prices (item text, cents int, since timestamptz default now());
+insert into prices values ('tea', 300), ('cup', 500);
 create table audit (what text);
 create table sessions (id text, account int);
 create table workers (beats int, seen_at timestamptz);

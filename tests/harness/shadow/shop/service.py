@@ -22,7 +22,8 @@ opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def post(url, body):
-    request = urllib.request.Request(url, json.dumps(body).encode(), {"Content-Type": "application/json"})
+    headers = {"Content-Type": "application/json", "X-Shop": "other" if "call_header" in CHANGES else "main"}
+    request = urllib.request.Request(url, json.dumps(body).encode(), headers)
     with opener.open(request) as response:
         return json.load(response)
 
@@ -38,17 +39,24 @@ def place_order(body):
         "insert into orders (id, shop, note, region, took_ms) values (%s, (select id from shops), %s, %s, %s)",
         [order, body.get("note"), "eu" if "region" in CHANGES else "unknown", random.randrange(10**6)],
     )
+    if "json_null" in CHANGES:
+        db.execute("update orders set gift = 'null' where id = %s", [order])
     items = body["items"][::-1] if "reversed_rows" in CHANGES else body["items"]
     items = items + items[:1] if "doubled_row" in CHANGES else items
-    for item in items[1:] if "dropped_row" in CHANGES else items:
-        owner = str(uuid.uuid4()) if "broken_reference" in CHANGES else order
-        db.execute("insert into lines (order_id, item) values (%s, %s)", [owner, item])
+    items = items[1:] if "dropped_row" in CHANGES else items
+    owner = str(uuid.uuid4()) if "broken_reference" in CHANGES else order
+    for batch in [[item] for item in items] if "split" in CHANGES else [items]:
+        db.execute("insert into lines (order_id, item) select %s, unnest(%s::text[])", [owner, batch])
     if POLL:
         waiting.append((order, body))
     else:
         threading.Thread(target=ship, args=[order, body]).start()
     count = len(body["items"])
-    return {"id": order, "count": str(count) if "changed_type" in CHANGES else count}
+    return {
+        "id": order,
+        "until": int(time.time()) + 60,
+        "count": str(count) if "changed_type" in CHANGES else count,
+    }
 
 
 def ship(order, body):
@@ -127,6 +135,8 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
+if "lost_at_start" in CHANGES:
+    db.execute("delete from prices where item = 'cup'")
 if POLL:
     threading.Thread(target=poll, daemon=True).start()
 if os.environ.get("HEARTBEAT"):
