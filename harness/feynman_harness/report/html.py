@@ -97,9 +97,9 @@ def _worst_first(checks: Iterable[Check]) -> list[Check]:
 
 
 def _faults(sweep: SweepGrid) -> list[str]:
-    """The grid's columns. The step with the most cells gives their order."""
-    steps = sorted(sweep.steps, key=lambda step: -len(step.cells))
-    return list(dict.fromkeys(cell.fault for step in steps for cell in step.cells))
+    """The grid's columns: the faults that were tried, in the glossary's order."""
+    tried = dict.fromkeys(cell.fault for step in sweep.steps for cell in step.cells)
+    return [fault for fault in glossary.FAULTS | tried if fault in tried]
 
 
 def _against(text: str, other: str | None) -> list[tuple[str, bool]]:

@@ -1,5 +1,6 @@
 """A step's statement as a reviewer reads it: verb, table and condition, without the lists of columns."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -9,6 +10,7 @@ from feynman_harness.channels.postgres.sql import tokens
 
 LONGEST_LIST = 48
 """A list up to this many characters says more than it hides, as in `SET state = 'paid'`."""
+CAST_OF_A_VALUE = re.compile(r"(?<=\?)::\w+( WITH(OUT)? TIME ZONE)?(\[\])?", re.IGNORECASE)
 END_OF_SELECT = frozenset({"from", "union", "where"})
 END_OF_SET = frozenset({"from", "where", "returning"})
 END_OF_VALUES = frozenset({"on", "returning"})
@@ -20,6 +22,7 @@ def brief(step: str) -> str:
 
     A step that is no SQL, such as a Redis command or an HTTP call, has none of these lists and stays whole.
     """
+    step = CAST_OF_A_VALUE.sub("", step)
     try:
         found = tokens(step)
     except ParseError:

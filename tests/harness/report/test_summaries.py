@@ -74,6 +74,7 @@ def test_work_that_several_checks_share_is_counted_once():
             f"update 任务 set {'a = ?, ' * 20}b = ? where id in (select {COLUMNS} from jobs for update skip locked)",
             "update 任务 set … where id in (select … from jobs for update skip locked)",
         ),
+        ("DELETE FROM jobs WHERE id = ?::VARCHAR", "DELETE FROM jobs WHERE id = ?"),
         ("UPDATE jobs SET state = 'paid' WHERE id = ?", None),
         ("SELECT pg_advisory_xact_lock(hashtextextended(concat(?, ?, ?), ?))", None),
         (f"SET bull:{'queue:' * 20}? ?", None),
