@@ -22,6 +22,8 @@ class SweepGrid(Record):
     kind: Literal["sweep"] = "sweep"
     operation: str
     steps: list[SweepStep]
+    equivalent: int = 0
+    """Faults that were not tried, since one that was leaves the same state."""
 
 
 class RaceStep(Record):
@@ -39,4 +41,6 @@ class RaceSearch(Record):
     preemption_bound: int
     trace: list[RaceStep] = []
     """The schedule that broke a rule, if one did."""
+    traces: dict[str, list[RaceStep]] = {}
+    """Each finding's own schedule, by its id."""
     findings: list[str] = []

@@ -14,7 +14,7 @@ from markupsafe import Markup
 
 from feynman_harness.report import glossary, overview
 from feynman_harness.report.causes import causes_of
-from feynman_harness.report.fault_records import SweepGrid
+from feynman_harness.report.fault_records import RaceSearch, RaceStep, SweepGrid
 from feynman_harness.report.model import STATUSES, Check, ClauseResult, Report
 from feynman_harness.report.statements import brief
 from feynman_harness.report.text import one_line, printable, shorten
@@ -37,7 +37,7 @@ def render(report: Report) -> str:
         work=overview.work_done(report),
         causes=causes_of(report),
         sweeps=overview.sweeps_of(report),
-        race_of={race.findings[0]: race for race in report.races if race.findings and race.trace},
+        race_of={id: race for race in report.races for id in _schedules(race)},
         script=Markup(script),
         # The page's policy lets this one script run, and so none that a service's text might smuggle in.
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
@@ -58,6 +58,7 @@ def _template() -> Template:
         "one_line": one_line,
         "shorten": shorten,
         "brief": brief,
+        "schedules": _schedules,
         "blocks": _blocks,
         "words": lambda name: name.replace("_", " "),
         "grouped": "{:,}".format,
@@ -100,6 +101,13 @@ def _faults(sweep: SweepGrid) -> list[str]:
     """The grid's columns: the faults that were tried, in the glossary's order."""
     tried = dict.fromkeys(cell.fault for step in sweep.steps for cell in step.cells)
     return [fault for fault in glossary.FAULTS | tried if fault in tried]
+
+
+def _schedules(race: RaceSearch) -> dict[str, list[RaceStep]]:
+    """Each finding's schedule, by its id. A record that holds a single one holds that of its first finding."""
+    if race.traces or not race.trace:
+        return race.traces
+    return {next(iter(race.findings), ""): race.trace}
 
 
 def _against(text: str, other: str | None) -> list[tuple[str, bool]]:

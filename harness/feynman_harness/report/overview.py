@@ -39,6 +39,8 @@ def sweeps_of(report: Report) -> list[SweepGrid]:
         worst = {cell.fault: cell for cell in worst_last}
         step.cells = [worst[fault] for fault in dict.fromkeys(cell.fault for cell in step.cells)]
     grids = {sweep.operation: sweep for sweep in report.sweeps}
+    for sweep in report.sweeps:
+        grids[sweep.operation] = max(grids[sweep.operation], sweep, key=lambda grid: grid.equivalent)
     return [
         grid.model_copy(update={"steps": list(operations[name].values())}) for name, grid in grids.items()
     ]

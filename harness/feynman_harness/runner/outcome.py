@@ -43,6 +43,11 @@ def record_exception(
         evidence.result.cannot_start = message
 
 
+def clauses_at_stake(marked: list[str], fixtures: list[str]) -> list[str]:
+    """An item's own clauses, and the built-in ones if it sweeps or races, which judges those unasked."""
+    return [*marked, *(BUILT_IN if {"sweep", "race"} & set(fixtures) else ())]
+
+
 def complete(evidence: Evidence, clauses: list[str], seconds: float, secrets: Secrets) -> ItemResult:
     """The item's result, fit to be written: with a check for each of its clauses, and no secret."""
     result = evidence.result

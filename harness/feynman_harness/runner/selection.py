@@ -7,6 +7,7 @@ import pytest
 from feynman_harness.errors import UsageError, suggest
 from feynman_harness.report.verdict import matches_any
 from feynman_harness.runner.catalogue import is_required
+from feynman_harness.runner.outcome import clauses_at_stake
 from feynman_harness.runner.packages import BUILTIN_PACKAGE
 from feynman_harness.runner.session import Session, clauses_of, key_of
 
@@ -37,7 +38,9 @@ def is_selected(item: pytest.Item, session: Session) -> bool:
 
 def clauses_passed_over(deselected: Iterable[pytest.Item]) -> list[str]:
     items = [item for item in deselected if not _has_nothing_to_drive(item)]
-    return sorted({clause for item in items for clause in clauses_of(item)})
+    return sorted(
+        {clause for item in items for clause in clauses_at_stake(clauses_of(item), _fixtures(item))}
+    )
 
 
 def slowest_first(item: pytest.Item) -> int:

@@ -8,6 +8,7 @@ from playwright.sync_api import sync_playwright
 from pypdf import PdfReader
 
 from feynman_harness.report import html
+from feynman_harness.report.fault_records import RaceStep
 from tests.harness.report.samples import LONG_SELECT, failing, partial, passing, with_causes
 
 pytestmark = pytest.mark.chromium
@@ -182,6 +183,15 @@ def test_a_races_sides_stay_apart_on_a_phone(show):
     left, right = (page.locator(f"#finding-F-1 .side-{side}").bounding_box() for side in (0, 1))
     assert left["x"] + left["width"] <= right["x"] + 1 < right["x"] + right["width"] <= PHONE
     assert page.locator("#finding-F-3 pre").bounding_box()["height"] < 4 * 18 + 12  # three lines, unwrapped
+
+
+def test_each_finding_of_a_race_is_drawn_with_its_own_schedule(show):
+    report = with_causes()
+    report.races[0].traces = {id: [RaceStep(side=1, sql=f"COMMIT of {id}")] for id in ("F-1", "F-3")}
+    page = show(report)
+
+    assert page.locator("#finding-F-3 .acts").all_text_contents() == ["COMMIT of F-3"]
+    assert page.locator("#races .acts").all_text_contents() == ["COMMIT of F-1", "COMMIT of F-3"]
 
 
 def test_with_scripts_off_all_is_readable_and_nothing_dead_is_offered(show):
