@@ -5,6 +5,7 @@ from tests.support.install import run
 pytestmark = [pytest.mark.slow, pytest.mark.go]
 FAULTS = {
     "CB-CLAIM-ONCE": "sent more than once",
+    "CB-ORDER-FLOW": "as event",
     "CB-ORDER-RETRIES": "Expected all tries of message.received first",
     "CB-CLAIM-STATUS": "Expected the status 'claiming'",
     "CB-DEDUP-HEALS": "Lost events: ['handoff.triggered', 'ticket.created']",

@@ -69,6 +69,17 @@ class Outbox:
             {"ages": json.dumps(seconds_by_event)},
         )
 
+    def rewrite(self, message_id: str, event_types: Sequence[str]) -> None:
+        """Move a message's waiting rows within the table and its indexes, in this order. No value changes."""
+        move = (
+            "next_attempt_at = next_attempt_at + make_interval(secs => %s)"
+            " where source_message_id = %s and event_type::text = %s and status = 'pending'"
+        )
+        with self.db.connection.transaction():
+            for event_type in event_types:
+                for seconds in (1, -1):  # an update that changes no indexed value keeps its place in an index
+                    self._write(move, [seconds, message_id, event_type])
+
     def _write(self, assignments: str, values: Sequence[object] | Mapping[str, object]) -> None:
         try:
             self.db.execute(f"update callback_event set {assignments}", values)

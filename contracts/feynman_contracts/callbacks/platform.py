@@ -279,12 +279,7 @@ def assert_in_order(deliveries: Sequence[Delivery], expected: Sequence[tuple[Sen
     wanted = [(sent.message["message_id"], kind) for sent, kinds in expected for kind in kinds]
     arrivals = f"Events arrived as {', '.join(str(kind) for _, kind in seen)}"
     for place, (got, due) in enumerate(zip_longest(seen, wanted, fillvalue=("", "nothing"))):
-        if got == due:
-            continue
-        if got in seen[:place]:
-            overtaker = seen[seen.index(got) + 1][1]
-            raise AssertionError(
-                f"Expected all tries of {got[1]} first, got {overtaker} between them\n{arrivals}"
-            )
-        kind = f"another message's {got[1]}" if got[1] == due[1] else got[1]
-        raise AssertionError(f"Expected {due[1]} as event {place + 1}, got {kind}\n{arrivals}")
+        if got != due:
+            kind = f"{got[1]} again" if got in seen[:place] else got[1]
+            kind = f"another message's {kind}" if got[1] == due[1] else kind
+            raise AssertionError(f"Expected {due[1]} as event {place + 1}, got {kind}\n{arrivals}")

@@ -70,6 +70,8 @@ def detail(failure: pytest.ExceptionInfo[BaseException], mask: Mask) -> str:
     frames = (frames or list(failure.traceback))[-MOST_FRAMES:]
     places = [f"{Path(entry.path).name}:{entry.lineno + 1} in {entry.name}" for entry in frames]
     statement = indent(str(frames[-1].statement.deindent()), "    ") if frames[-1].getsource() else ""
+    if statement.lstrip().startswith("raise "):  # it would only repeat the message
+        statement = ""
     return brief("\n".join([*lines[:MOST_LINES], *places, statement]))
 
 
@@ -79,7 +81,8 @@ def brief(text: str) -> str:
 
 
 def _is_of_a_check(module: Mapping[str, object]) -> bool:
-    return "@pytest_ar" in module  # pytest has rewritten its assertions, as it does for packs and drivers
+    """pytest rewrites the assertions of packs and drivers, and those of our own plugin too."""
+    return "@pytest_ar" in module and "pytest_runtest_call" not in module
 
 
 def _asserted(failure: pytest.ExceptionInfo[BaseException]) -> ast.expr | None:

@@ -3,7 +3,7 @@
 import time
 from functools import partial
 
-from feynman_harness.api import Answer, Gate, Row, clause, matrix
+from feynman_harness.api import Answer, Delivery, Gate, Row, clause, matrix
 
 from ..platform import (
     HANDOFF,
@@ -29,6 +29,22 @@ def test_a_conversations_events_arrive_in_order(platform: Platform) -> None:
     assert_in_order(platform.settle(first), [(first, HANDOFF), (second, ORDINARY)])
 
 
+@clause("CB-ORDER-FLOW")
+def test_order_does_not_rest_on_where_the_rows_lie(platform: Platform) -> None:
+    """Events whose times tie come in the table's order, which is right only by luck."""
+    message = new_message()
+    with Gate() as gate:
+        platform.answer(message, Answer(gate=gate), Answer())
+        first = platform.send(message)
+        platform.wait_for_try(first)
+        second = platform.send(new_message(REFUND, open_id=message["open_id"]))
+        platform.outbox.rewrite(second.message["message_id"], HANDOFF[::-1])
+    deliveries = platform.settle(first)
+
+    own = [each for each in deliveries if member(each, "source_message_id") == second.message["message_id"]]
+    assert_in_order(own, [(second, HANDOFF)])
+
+
 @clause("CB-ORDER-RETRIES")
 def test_nothing_overtakes_an_event_that_waits_for_its_retry(platform: Platform) -> None:
     [first] = platform.park()
@@ -37,8 +53,11 @@ def test_nothing_overtakes_an_event_that_waits_for_its_retry(platform: Platform)
     second = platform.send(message)
     platform.pass_a_sentinel()
 
+    deliveries = platform.settle(first)
+    if overtaking := _overtaking(deliveries):
+        raise AssertionError(overtaking)
     with platform.given_plain_order():
-        assert_in_order(platform.settle(first), [(first, ORDINARY), (second, HANDOFF)])
+        assert_in_order(deliveries, [(first, ORDINARY), (second, HANDOFF)])
 
 
 @clause("CB-ORDER-ISOLATION")
@@ -145,16 +164,13 @@ def test_an_event_that_runs_out_of_tries_is_a_dead_letter(platform: Platform) ->
 
 @clause("CB-DEAD-RELEASES")
 def test_a_dead_letter_lets_its_conversation_go_on(platform: Platform) -> None:
-    first, event_id = _dead_letter(platform)
+    first, _ = _dead_letter(platform)
     later = platform.send(new_message(open_id=first.message["open_id"]))
     deliveries = platform.settle(first)
 
-    tries = [place for place, each in enumerate(deliveries) if member(each, "event_id") == event_id]
+    if overtaking := _overtaking(deliveries):
+        raise platform.lacking(WAITS_FOR_RETRIES, overtaking)
     with platform.given_plain_order():
-        if tries != list(range(tries[0], tries[-1] + 1)):
-            raise platform.lacking(
-                WAITS_FOR_RETRIES, "Later events did not wait for the one that was retried"
-            )
         assert_in_order(deliveries, [(first, ORDINARY), (later, ORDINARY)])
 
 
@@ -198,6 +214,16 @@ def test_neither_secret_reaches_a_table_a_log_or_an_answer(platform: Platform) -
         places[table] = stack.db.value(f"select string_agg(whole::text, ' ') from {table} whole") or ""
     secrets = [stack.values["webhook_secret"], stack.values["callback_secret"]]
     assert [place for place, text in places.items() if any(secret in text for secret in secrets)] == []
+
+
+def _overtaking(deliveries: list[Delivery]) -> str | None:
+    """Says which event of one conversation came between the tries of another, if any did."""
+    ids = [member(each, "event_id") for each in deliveries]
+    for place, event_id in enumerate(ids[1:], 1):
+        if event_id != ids[place - 1] and event_id in ids[:place]:
+            between, retried = types_of(deliveries[place - 1 : place + 1])
+            return f"Expected all tries of {retried} first, got {between} between them"
+    return None
 
 
 def _dead_letter(platform: Platform) -> tuple[Sent, str]:
