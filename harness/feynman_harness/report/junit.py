@@ -22,8 +22,6 @@ def render(report: Report) -> str:
             name = f"{check.name} (run {check.repeat + 1})" if report.stability else check.name
             story = _story(check, findings.get(check.finding or ""))
             _add_case(suite, clause.id, name, _outcome(clause, check), story, check.seconds)
-    for id in report.partial.left_out if report.partial else ():
-        _add_case(suite, id, "Left out of this run", "skipped", f"This run was {report.subject.scope}.")
     if report.problems or (report.verdict == "INCONCLUSIVE" and not report.unresolved()):
         _add_case(
             suite, "run", "The run reached a verdict", "error", "\n".join([report.reason, *report.problems])

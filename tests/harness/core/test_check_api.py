@@ -1,7 +1,5 @@
 """`feynman_harness.api.check`, and what a partial run says of itself."""
 
-from xml.etree import ElementTree
-
 import pytest
 
 from feynman_harness import api
@@ -15,7 +13,6 @@ def test_a_partial_run_says_so_in_every_format(notes, postgres, capsys):
     assert (report.verdict, report.partial.left_out) == ("PASS", ["N-1"])
     assert report.counts()["not_checked"] == 1
     assert all("1 of 2 clauses" in file.read_text() for file in out.iterdir())
-    assert ElementTree.parse(out / "junit.xml").find(".//testcase[skipped]").get("classname") == "N-1"
     assert capsys.readouterr().out == ""
 
 
