@@ -34,6 +34,7 @@ PAGING = re.compile(r"page|cursor|next|continuation|sync", re.IGNORECASE)
 # These describe the client or the body, and hold nothing that an answer gave.
 PLAIN_HEADER = re.compile(r"accept.*|content-.*|user-agent|sec-.*|cache-control|priority|origin")
 UNKNOWN_CREDENTIAL = "replaced"
+MOST_ENCODINGS = 3
 
 Lookup = Callable[[str], str | None]
 
@@ -94,9 +95,10 @@ def _is_recorded_credential(field: Field, case: Case) -> bool:
 class Substitution:
     """Each method returns the text with this run's values in it, or None if it holds no value that is known."""
 
-    def __init__(self, lookup: Lookup, subject: str) -> None:
+    def __init__(self, lookup: Lookup, subject: str, depth: int = 0) -> None:
         self._lookup = lookup
         self._subject = subject
+        self._depth = depth
 
     def field(self, field: Field) -> str | None:
         text = str(field.value)
@@ -134,10 +136,13 @@ class Substitution:
         return PIECES[level].sub(piece, text)
 
     def _encoded(self, text: str) -> str | None:
+        if self._depth == MOST_ENCODINGS:
+            return None
+        inner = Substitution(self._lookup, self._subject, self._depth + 1)
         if (decoded := unquote(text)) != text:
-            own = self._text(decoded)
+            own = inner._text(decoded)
             return text if own == decoded else own and quote(own, safe="/" * ("/" in text))
-        if (plain := from_base64(text)) is None or (own := self._text(plain)) is None:
+        if (plain := from_base64(text)) is None or (own := inner._text(plain)) is None:
             return None
         encode = base64.urlsafe_b64encode if re.search("[_-]", text) else base64.b64encode
         encoded = encode(own.encode(errors="replace")).decode()

@@ -33,7 +33,8 @@ CACHE_CONDITIONS = ("if-none-match", "if-modified-since")
 READING_METHODS = ("GET", "HEAD", "OPTIONS")
 EXPIRED = re.compile(r"max-age=(0+\b|-)|expires=[^;]*[ -]19[67]\d", re.IGNORECASE)
 HTTP_TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-VARIABLE_SEGMENT = re.compile(rf"(?<=/)(?!v\d+(?:/|$))(?:{UUID}|[^/]*[\d%][^/]*|\w{{20,}})(?=/|$)")
+API_VERSION = r"(?:v\d+(?:\.\d+|(?:alpha|beta)\d*)?|(?<=/api/)\d\.\d|(?<=^/)\d\.\d|oauth2)(?:/|$)"
+VARIABLE_SEGMENT = re.compile(rf"(?<=/)(?!{API_VERSION})(?:{UUID}|[^/]*[\d%][^/]*|\w{{20,}})(?=/|$)")
 
 
 class BadRecord(ValueError):

@@ -114,8 +114,7 @@ class _Page(HTMLParser):
         self.found: list[tuple[tuple[str, ...], Part]] = []
         self._tag = self._action = ""
         with suppress(AssertionError):  # how the parser refuses an unknown `<![`
-            self.feed(text)
-            self.close()
+            self.feed(text)  # and no `close`, which takes quadratic time over tags that never end
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         values = {name: value for name, value in attrs if value}

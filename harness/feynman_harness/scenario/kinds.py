@@ -20,7 +20,7 @@ ROWS = re.compile(r"\bvalues ?\(.*?\)(?= ?(?:on conflict|returning|\)|as\b|$))",
 WRITE = re.compile(
     r'\b(insert|update|delete|merge)(?: into| from)?(?: only)? (?!set\b)([\w."]+)', re.IGNORECASE
 )
-GRAPHQL_FIELD = re.compile(r"\s*(?:mutation|query)?[^{]*\{\s*(?:\w+\s*:\s*)?(\w+)")
+GRAPHQL_FIELD = re.compile(r"[^{]*+\{\s*(?:\w+\s*:\s*)?(\w+)")
 PROCEDURE_FIELDS = (
     "action",
     "op",

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from urllib.parse import unquote
 
 from feynman_harness.masking import is_secret_name
@@ -19,8 +20,11 @@ from feynman_harness.scenario.sessions import sends_password
 from feynman_harness.values import id_subject, instant, noun, to_json
 
 NAMING = re.compile(
-    r"(name|key|id|slug|e-?mail|sku|code|ref|reference|alias|title|handle|login|user|tag)s?$", re.I
+    r"(name|key|id|slug|e-?mail|sku|code|ref|reference|alias|title|handle|login|user|owner|account|tag)s?$",
+    re.I,
 )
+DESCRIPTIONS = ("value", "description", "comment", "note", "message")
+MOST_CHOOSERS = 8
 PARTIES = ("from", "to", "source", "target", "destination", "src", "dst")
 
 
@@ -34,8 +38,10 @@ class Needs:
         self.borrowed: list[set[str]] = []
         """Each request's values that came from an earlier request or its answer."""
         self._givers: dict[str, list[int]] = defaultdict(list)
-        self._chosen: dict[str, tuple[int, bool]] = {}
-        """For each text that a client chose, the first write that sent it, and whether as a name."""
+        self._sure: set[tuple[str, int]] = set()
+        """The keys, each with its giver, that were given as the answer's own and not in a list."""
+        self._chosen: dict[str, list[tuple[int, Field]]] = {}
+        """For each text that a client chose, the first writes that sent it, and how."""
         self._inserters: dict[str, list[int]] = defaultdict(list)
         self._cookies = _Cookies(replayed)
         for index, one in enumerate(replayed):
@@ -43,12 +49,15 @@ class Needs:
 
     def given(self, index: int) -> list[int]:
         """All that it needs, directly or not, in recorded order."""
-        found, waiting = set[int](), [index]
+        return sorted(self._closure(self.direct[index]))
+
+    def _closure(self, needs: set[int]) -> set[int]:
+        found, waiting = set(needs), list(needs)
         while waiting:
             new = self.direct[waiting.pop()] - found
             found |= new
             waiting += new
-        return sorted(found)
+        return found
 
     def _follow(self, index: int, one: Replayed) -> None:
         case, asked = one.case, set[str]()
@@ -75,9 +84,9 @@ class Needs:
         hits.clear()
         carry(Case("", "GET", "/", credentials=case.credentials), lookup)
         needs |= {self._givers[key][0] for key in hits}
-        needs |= {self._counter_giver(key, needs) for key in counters}
+        needs |= {giver for key in counters for giver in self._counter_givers(key, needs)}
         if case.user in self._chosen and case.user != DEFAULT_USER:
-            needs.add(self._chosen[case.user][0])
+            needs.add(self._chosen[case.user][0][0])
         self.direct.append(needs | self._cookies.follow(index))
         self.borrowed.append(borrowed)
         self._note_answer(index, asked)
@@ -101,11 +110,12 @@ class Needs:
 
     def _note_answer(self, index: int, asked: set[str]) -> None:
         one = self._replayed[index]
-        for key, own, _ in offers(one.case, one.case.recorded, one.case.recorded):
-            # An answer does not give what its request sent. A refusal gives only a token to try again with.
-            is_echo = key in asked and key[0] not in "*?"
+        for key, own, replaces in offers(one.case, one.case.recorded, one.case.recorded):
+            # An answer does not give what a client sent. A refusal gives only a token to try again with.
+            is_echo = (key in asked and key[0] not in "*?") or own in self._chosen
             if not is_echo and (is_success(one.answer) or looks_generated(own)):
                 self._givers[key].append(index)
+                self._sure.update([(key, index)] * replaces)
 
     def _note_write(self, index: int, fields: Iterable[Field]) -> None:
         one = self._replayed[index]
@@ -119,7 +129,8 @@ class Needs:
                     if key.partition(":")[0] in tables:
                         self._givers[key].append(index)
             elif text and _is_chosen(field):
-                self._chosen.setdefault(text, (index, _names_a_thing(field)))
+                choosers = self._chosen.setdefault(text, [])
+                choosers += [(index, field)] * (len(choosers) < MOST_CHOOSERS)
 
     def _choosers(self, index: int, field: Field) -> Iterator[int]:
         """The write that first sent a name which this field repeats, alone or inside a text."""
@@ -128,11 +139,11 @@ class Needs:
             return
         inner = [word for word in re.findall(r"[\w-]+", text) if looks_generated(word)]
         for word in {text, *inner, *re.findall(r"""["']([^"']+)["']""", text)}:
-            if word in self._chosen:
-                chooser, is_name = self._chosen[word]
-                # A request of its own kind did the same with no help, so this one needs none.
-                if (is_name or _names_a_thing(field)) and self._kinds[chooser] != self._kinds[index]:
-                    yield chooser
+            choosers = (chooser for chooser, first in self._chosen.get(word, ()) if _refers_to(field, first))
+            # A request of its own kind did the same with no help, so this one needs none.
+            yield from (
+                chooser for chooser in islice(choosers, 1) if self._kinds[chooser] != self._kinds[index]
+            )
 
     def _numberers(self, case: Case, field: Field) -> list[int]:
         """For a serial id that no answer gave under its name: the writes that count up to it."""
@@ -159,16 +170,20 @@ class Needs:
         if not one.writes:
             body = one.case.recorded.body
             text = body if isinstance(body, str) else to_json(body)
-            yield from (index for word, (index, _) in self._chosen.items() if index < giver and word in text)
+            yield from (
+                first for word, [(first, _), *_] in self._chosen.items() if first < giver and word in text
+            )
 
-    def _counter_giver(self, key: str, needs: set[int]) -> int:
-        """Many things have a version 2. The latest write about the same thing is the one that counts."""
+    def _counter_givers(self, key: str, needs: set[int]) -> set[int]:
+        """Many things have a version 2. Of the answers about the same thing, the first made it and the last is fresh."""
 
-        def nearness(giver: int) -> tuple[bool, bool, int]:
-            is_related = giver in needs or not needs.isdisjoint(self.direct[giver])
-            return is_related, bool(self._replayed[giver].writes), giver
+        around = self._closure(needs)
 
-        return max(self._givers[key], key=nearness)
+        def nearness(giver: int) -> tuple[bool, ...]:
+            is_related = giver in needs or not around.isdisjoint(self.direct[giver])
+            return (key, giver) in self._sure, is_related, bool(self._replayed[giver].writes)
+
+        return {max(givers, key=nearness) for givers in (self._givers[key], self._givers[key][::-1])}
 
 
 def _is_chosen(field: Field) -> bool:
@@ -178,9 +193,16 @@ def _is_chosen(field: Field) -> bool:
     return field.place != "key" and not (is_secret_name(field.name) or is_small_number(text) or instant(text))
 
 
-def _names_a_thing(field: Field) -> bool:
-    is_generated = isinstance(field.value, str) and looks_generated(field.value)
-    return field.place == "path" or is_generated or bool(NAMING.search(field.name))
+def _refers_to(field: Field, first: Field) -> bool:
+    """Whether two fields with one value are about one thing, as two that both say `EUR` are not."""
+    if "path" in (field.place, first.place) or (
+        isinstance(first.value, str) and looks_generated(first.value)
+    ):
+        return True
+    if field.name in DESCRIPTIONS or first.name in DESCRIPTIONS:
+        return False
+    is_name, was_name = (bool(NAMING.search(one.name)) or one.name in PARTIES for one in (field, first))
+    return is_name if first.within else is_name or was_name
 
 
 class _Cookies:

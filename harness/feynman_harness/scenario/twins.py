@@ -2,6 +2,7 @@
 
 import re
 import string
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from itertools import islice
 
@@ -31,8 +32,11 @@ NEXT = str.maketrans("".join(RUNS), "".join(run[1:] + run[0] for run in RUNS))
 def candidates(case: Case) -> Iterator[tuple[str, Case]]:
     """Each twin with the name of the field that differs, likeliest key first; last, all text at once."""
     changeable = [field for field in dict.fromkeys(fields_of(case)) if _may_be_key(field, case)]
-    for field in islice(sorted(changeable, key=_rank), MOST_FIELDS):
-        yield field.within + field.name, _twin(case, [field])
+    by_name: dict[str, list[Field]] = defaultdict(list)
+    for field in sorted(changeable, key=_order):
+        by_name[field.within + field.name].append(field)
+    for name, fields in islice(by_name.items(), MOST_FIELDS):
+        yield name, _twin(case, fields)
     texts = [field for field in changeable if isinstance(field.value, str)]
     if len(texts) > 1:
         yield "every text field", _twin(case, texts)
@@ -54,6 +58,12 @@ def _may_be_key(field: Field, case: Case) -> bool:
         return bool(re.search(r"\d", text)) and not re.fullmatch(r"v?[\d.]*\.\d+|v\d+", text)
     is_named_as_key = _rank(field) <= len(LIKELY_KEYS)
     return is_named_as_key or (isinstance(field.value, str) and bool(field.name))
+
+
+def _order(field: Field) -> tuple[bool, int, int]:
+    """Those named like keys first, and of those the outer ones: a tag's `key` is not the request's."""
+    rank = _rank(field)
+    return rank > len(LIKELY_KEYS), field.within.count("."), rank
 
 
 def _rank(field: Field) -> int:

@@ -190,6 +190,11 @@ def test_a_fork_learns_again_and_leaves_the_original_alone():
     assert [one.carry(post({}, "/orders/3")).path for one in (carrier, fork)] == ["/orders/1", "/orders/2"]
 
 
+@pytest.mark.parametrize("text", ["%" + "25" * 5000, "<a " * 30000, "[" * 10**5], ids=len)
+def test_an_odd_text_is_searched_quickly(text):
+    assert carrier_after(("/x", text, text + "b")).carry(post({"a": f"{text}!"})) == post({"a": f"{text}!"})
+
+
 def test_a_body_with_no_id_keeps_its_bytes():
     case = Case("", "POST", "/hook", body=b'{ "b":1.50,"a":"\\u8336" }')
 

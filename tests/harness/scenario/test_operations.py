@@ -65,6 +65,14 @@ def test_a_name_that_the_client_chose_is_followed_through_a_rename():
     }
 
 
+def test_a_shared_word_or_an_api_version_is_no_need():
+    assert givens(
+        step("POST /api/2.0/tags", {"key": "owner", "value": "ann"}, None, insert("tags")),
+        step("GET /api/2.0/tags", None, {"key": "owner"}),
+        step("POST /api/2.0/runs", {"user_id": "ann", "note": "owner"}, None, insert("runs")),
+    ) == {"POST /api/2.0/tags": [], "POST /api/2.0/runs": []}
+
+
 def test_a_serial_id_that_no_answer_gave_needs_the_rows_before_it():
     notes = [step("POST /notes", {"n": n}, None, insert("app_note")) for n in range(3)]
     accounts = [step("POST /accounts", None, {"id": n}, insert("accounts")) for n in (1, 2, 3)]

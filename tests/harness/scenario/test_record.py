@@ -150,6 +150,12 @@ def test_a_secret_is_hidden_wherever_it_turns_up():
     assert records[1]["json"] == {"user": "ann@example.com"}
 
 
+def test_a_secret_that_only_its_surroundings_name():
+    body = {"fields": [{"name": "password", "value": "LEAK-1a"}], "credentials": {"first": "LEAK-2b"}}
+
+    assert "LEAK" not in json.dumps(recorded(posted("/a", body)))
+
+
 def test_a_plain_word_for_a_password_spoils_no_route_or_key():
     [record] = recorded(posted("/password/reset", {"password": "password", "again": "password"}))
 

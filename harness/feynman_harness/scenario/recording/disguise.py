@@ -3,10 +3,11 @@
 import base64
 import re
 from collections.abc import Collection, Iterator
+from typing import Any
 
 from feynman_harness.masking.known import SHORTEST, KnownValues
 from feynman_harness.masking.scanning import Span, secret_spans, spans_of_value
-from feynman_harness.masking.secrets import replace_spans
+from feynman_harness.masking.secrets import Secrets, replace_spans
 from feynman_harness.scenario.embedded import from_base64
 from feynman_harness.scenario.stand_ins import PUBLIC_KEY, stand_in
 
@@ -25,16 +26,19 @@ class Disguise:
         """The secret behind each stand-in that `hide` has written since this was last cleared."""
         self._key = key
         self._committed = committed
+        self._finder = Secrets()
         self._known = KnownValues()
         self._words: set[str] = set()
 
     def learn(self, name: str, text: str) -> None:
         for secret in _basic_halves(text)[1:] or [text[start:end] for start, end in _spans(name, text)]:
-            # The password `password` is also in `/password/reset`, and in every sign-in form.
-            if secret.isalpha() and SHORTEST <= len(secret) <= LONGEST_PLAIN_WORD:
-                self._words.add(secret)
-            else:
-                self._known.add(secret)
+            self._add(secret)
+
+    def learn_within(self, value: Any) -> None:
+        """Learn what only a JSON value's structure shows, as in `{"name": "password", "value": …}`."""
+        self._finder.learn(value)
+        for secret in self._finder.take_news():
+            self._add(secret)
 
     def hide(self, name: str, text: str, *, is_data: bool = True) -> str:
         """Keys and a path's segments are not `is_data`: a plain word there is no password."""
@@ -56,6 +60,13 @@ class Disguise:
 
     def is_committed(self, secret: str) -> bool:
         return secret in self._committed
+
+    def _add(self, secret: str) -> None:
+        # The password `password` is also in `/password/reset`, and in every sign-in form.
+        if secret.isalpha() and SHORTEST <= len(secret) <= LONGEST_PLAIN_WORD:
+            self._words.add(secret)
+        else:
+            self._known.add(secret)
 
     def _stand_in(self, secret: str) -> str:
         is_public = self.is_committed(secret) or self.is_committed(self._known.meaning(secret))

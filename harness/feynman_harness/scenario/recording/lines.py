@@ -37,8 +37,8 @@ class Lines:
         """Goes through the exchanges twice, since a secret may first turn up under an innocent name."""
         for exchange in exchanges:
             self._disguise.learn("", exchange.path)
-            _request(exchange, self._learn)
-            _answer(exchange, self._learn)
+            for message in (_request(exchange, self._learn), _answer(exchange, self._learn)):
+                self._disguise.learn_within(message.get("json"))
         return map(self._line, exchanges)
 
     def _learn(self, name: str, text: str, _: bool) -> str:
