@@ -17,6 +17,8 @@ from feynman_harness.values import UUID, parse_answer
 
 MAX_RECORD_BYTES = 32 * 2**20
 DEFAULT_USER = "shadow-user"
+STILL_OPEN = "(still open)"
+"""The name of a last event, which the client adds to a stream that it hung up on."""
 DEFAULT_ORIGIN = "http://service.test"
 """Stands for the service's own address in a recording."""
 

@@ -11,7 +11,7 @@ import httpx
 
 from feynman_harness.scenario.capture import captured, filled
 from feynman_harness.scenario.carry import Carrier
-from feynman_harness.scenario.case import MAX_RECORD_BYTES, Case, Response
+from feynman_harness.scenario.case import MAX_RECORD_BYTES, STILL_OPEN, Case, Response
 from feynman_harness.scenario.fields import Field, fields_of, rewrite
 from feynman_harness.scenario.stand_ins import Originals
 from feynman_harness.store import Table
@@ -21,7 +21,7 @@ from feynman_harness.values import EVENT_STREAM, parse_json, to_json
 MAX_ANSWER_BYTES = 8 * MAX_RECORD_BYTES
 SUBSCRIPTION_SECONDS = 5.0
 """A stream that a GET opened may never end. The client hangs up after this long with no event."""
-STILL_OPEN = b"\n\nevent: (still open)\ndata:\n\n"
+HUNG_UP = f"\n\nevent: {STILL_OPEN}\ndata:\n\n".encode()
 EVENT_LINE = re.compile(rb"^[^:\r\n]", re.MULTILINE)
 CSRF = re.compile(r"csrf|xsrf", re.IGNORECASE)
 
@@ -129,7 +129,7 @@ class Client:
                 now = time.monotonic()
                 if is_subscription and not EVENT_LINE.search(chunk):  # a comment, to keep it open
                     if now - last_event > silence:
-                        return bytes(content + STILL_OPEN)
+                        return bytes(content + HUNG_UP)
                     continue
                 last_event = now
                 if len(content) > MAX_ANSWER_BYTES or now - started > patience:
@@ -137,7 +137,7 @@ class Client:
         except httpx.ReadTimeout:
             if not is_subscription:
                 raise
-            content += STILL_OPEN
+            content += HUNG_UP
         return bytes(content)
 
     def _cookies(self, case: Case) -> dict[str, str]:

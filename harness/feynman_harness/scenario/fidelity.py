@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
-from feynman_harness.scenario.case import Case, Response
+from feynman_harness.scenario.case import STILL_OPEN, Case, Response
 from feynman_harness.scenario.stand_ins import VARIABLE
 
 NAMED = 3
@@ -78,6 +78,7 @@ class _Host:
 class Fidelity:
     def __init__(self) -> None:
         self._hosts: dict[str, _Host] = defaultdict(_Host)
+        self._open_streams: set[str] = set()
 
     def add(self, case: Case, answer: Response) -> None:
         host, succeeded = self._hosts[case.origin], is_success(answer)
@@ -93,6 +94,9 @@ class Fidelity:
             "unexplained writes": is_unexplained and not case.is_read,
         }
         host.counts.update(fact for fact, holds in facts.items() if holds)
+        last = answer.body[-1] if isinstance(answer.body, list) and answer.body else None
+        if isinstance(last, dict) and last.get("event") == STILL_OPEN:
+            self._open_streams.add(case.route)
         if not succeeded:
             host.refusals.add(answer.status)
         examples = host.strayed if strayed else host.unexplained
@@ -116,6 +120,9 @@ class Fidelity:
         return [
             f"{self._hosts[origin].counts['all']} requests for {origin}, another host. This service refused them."
             for origin in sorted(self.foreign())
+        ] + [
+            f"The stream of {route} fell silent and did not end, so later events were not seen."
+            for route in sorted(self._open_streams)
         ]
 
     def doubts(self) -> list[str]:

@@ -175,7 +175,7 @@ class Needs:
             )
 
     def _counter_givers(self, key: str, needs: set[int]) -> set[int]:
-        """Many things have a version 2. Of the answers about the same thing, the first made it and the last is fresh."""
+        """Many things have a version 2. The first and the last answer about the same thing count."""
 
         around = self._closure(needs)
 

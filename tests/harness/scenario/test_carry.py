@@ -192,7 +192,7 @@ def test_a_fork_learns_again_and_leaves_the_original_alone():
 
 @pytest.mark.parametrize("text", ["%" + "25" * 5000, "<a " * 30000, "[" * 10**5], ids=len)
 def test_an_odd_text_is_searched_quickly(text):
-    assert carrier_after(("/x", text, text + "b")).carry(post({"a": f"{text}!"})) == post({"a": f"{text}!"})
+    assert carrier_after(("/x", text, text + "b")).carry(post({"a": f"{text}c"})) == post({"a": f"{text}c"})
 
 
 def test_a_body_with_no_id_keeps_its_bytes():

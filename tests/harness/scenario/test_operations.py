@@ -172,7 +172,7 @@ def test_the_example_of_a_kind_is_one_that_repeats_a_statement():
 def test_what_is_left_out_is_listed():
     result = derived(
         step("POST /a", None, None, insert("a")),
-        step("GET /a"),
+        step("GET /a", None, [{"event": "(still open)", "data": ""}]),
         step("POST /search"),
         step("POST /b", status=422, recorded=422),
     )
@@ -182,6 +182,7 @@ def test_what_is_left_out_is_listed():
         "Reads (1): GET /a.",
         "Refused requests, on routes that have no operation (1): POST /b.",
         "Requests that wrote nothing (1): POST /search.",
+        "The stream of GET /a fell silent and did not end, so later events were not seen.",
     )
 
 
