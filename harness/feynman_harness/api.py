@@ -4,6 +4,7 @@ from feynman_harness.channels.http.dialects.completion import ToolCall
 from feynman_harness.channels.http.model import Call, Reply, ScriptedModel
 from feynman_harness.channels.http.server import Gate
 from feynman_harness.channels.http.sink import Answer, CallbackSink, Delivery
+from feynman_harness.checks.pack_checks import Racer, Sweeper
 from feynman_harness.checks.shadow.fixture import ShadowRunner
 from feynman_harness.errors import (
     Inconclusive,
@@ -13,8 +14,6 @@ from feynman_harness.errors import (
     UsageError,
     WaitTimeout,
 )
-from feynman_harness.faults.fixtures import Racer, Sweeper
-from feynman_harness.faults.operation import Operation, Work
 from feynman_harness.ports import reserved_port
 from feynman_harness.postgres.database import Database
 from feynman_harness.report.evidence import Evidence
@@ -25,6 +24,7 @@ from feynman_harness.target.lab import Lab
 from feynman_harness.target.service_process import ServiceProcess
 from feynman_harness.target.spec import Request, Rule
 from feynman_harness.target.stack import Stack
+from feynman_harness.trial.operation import Operation, Work
 from feynman_harness.waiting import wait_for
 
 __all__ = [

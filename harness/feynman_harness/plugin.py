@@ -14,7 +14,6 @@ from types import FrameType
 import pytest
 
 from feynman_harness.errors import NotSupported, UsageError
-from feynman_harness.faults.fixtures import close_benches
 from feynman_harness.report.evidence import Evidence
 from feynman_harness.runner import explanation, outcome, packages, selection
 from feynman_harness.runner.job import Event, Planned
@@ -148,9 +147,9 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
 
 def pytest_runtest_teardown(item: pytest.Item, nextitem: pytest.Item | None) -> None:
     """A service that is kept for the next sweep polls through the proxy meanwhile, which is dear."""
-    benches = getattr(item, "funcargs", {}).get("fault_benches")
-    if benches and "fault_benches" not in getattr(nextitem, "fixturenames", ()):
-        close_benches(benches)
+    spare = getattr(item, "funcargs", {}).get("spare_services")
+    if spare and "spare_services" not in getattr(nextitem, "fixturenames", ()):
+        spare.close()
 
 
 def pytest_assertrepr_compare(

@@ -119,6 +119,15 @@ def epoch_instant(number: float | Decimal) -> Instant | None:
     return None
 
 
+def unix_time(value: Any) -> float | None:
+    """The moment that a JSON value names, as text or as a number, if it names one."""
+    if isinstance(value, str):
+        moment = instant(value)
+    else:
+        moment = epoch_instant(value) if type(value) in (int, float, Decimal) else None
+    return moment.seconds if moment else None
+
+
 @lru_cache(maxsize=4096)
 def id_subject(name: str) -> str | None:
     """What a field called `orderId` or `order_ids` identifies; "" for `id`; None for any other name."""

@@ -2,7 +2,7 @@
 
 import re
 
-from feynman_harness.faults.judge import FINISHES, RESUMES, SURVIVES
+from feynman_harness.oracles.violation import FINISHES, RESUMES, SURVIVES
 
 DEATH = re.compile(r"`.*` (exited with status|was ended by signal)")
 TIMEOUT = re.compile(r"Waited \S+ s in vain")

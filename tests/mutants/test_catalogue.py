@@ -6,7 +6,7 @@ import sys
 from collections import Counter
 from types import SimpleNamespace
 
-from feynman_harness.faults.judge import BUILT_IN
+from feynman_harness.oracles.violation import BUILT_IN
 from feynman_harness.runner.catalogue import catalogue
 from tests.mutants.catalogue import EXCUSED, MUTANTS
 from tests.mutants.judging import judging, packs, reference

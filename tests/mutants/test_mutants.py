@@ -4,7 +4,7 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
-from feynman_harness.faults.reporting import two_columns
+from feynman_harness.checks.evidence import two_columns
 from feynman_harness.postgres.server import Server
 from feynman_harness.report import files
 from tests.mutants.catalogue import ENGINE, MUTANTS

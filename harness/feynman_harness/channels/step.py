@@ -58,6 +58,8 @@ class Step:
     tag: str = ""
     error: str = ""
     """The SQLSTATE, or the channel's own word for what went wrong."""
+    finished_at: float = 0
+    """By time.monotonic()."""
 
     @classmethod
     def atomic(cls, channel: ChannelName, name: str, client_port: int, faults: tuple[Fault, ...]) -> Self:
@@ -75,6 +77,11 @@ class Step:
             if earlier
             else not self.is_housekeeping and (self.is_batch or not self.commits)
         )
+
+    @property
+    def publishes(self) -> bool:
+        """Whether it is a commit that may let others see a write."""
+        return self.commits and (self.is_batch or any(step.wrote for step in self.transaction.statements))
 
     @property
     def committed_writes(self) -> bool:

@@ -6,16 +6,19 @@ from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 
+from feynman_harness.checks.planning import ITEM_PREFIX
 from feynman_harness.errors import UsageError, suggest
 from feynman_harness.masking import Secrets
 from feynman_harness.postgres.cluster import open_server
 from feynman_harness.report import commands, files, verdict
 from feynman_harness.report.masked import fit_to_show, masked
 from feynman_harness.report.model import Report
+from feynman_harness.runner import operations
 from feynman_harness.runner.catalogue import catalogue
 from feynman_harness.runner.job import Job, Selection
+from feynman_harness.runner.packages import import_target_driver
 from feynman_harness.runner.reporting import assemble
-from feynman_harness.runner.runner import Results, Watcher, run_suites
+from feynman_harness.runner.runner import Results, Watcher, run_suites, scratch_folder
 from feynman_harness.runner.workers import default_workers
 from feynman_harness.target import accepted, placeholders
 from feynman_harness.target.file import load_target
@@ -78,12 +81,18 @@ def check(
             server = teardown.enter_context(open_server(postgres))
             secrets.add_from_environment({"POSTGRES": server.url})
             results.postgres_version = server.admin.value("show server_version")
-            lab = Lab(loaded, server, job.variant, secrets=secrets, packs=packs)
+            scratch = teardown.enter_context(scratch_folder())
+            lab = Lab(loaded, server, job.variant, secrets=secrets, packs=packs, scratch=scratch)
             workers = workers or default_workers(lab, job.selection)
-            run_suites(job, packs, server, secrets, watcher, workers, count, results, teardown)
-            if (
-                results.plan == []
-            ):  # nothing to check, but a service that cannot start is the first thing to hear
+            if _has_suites(job, loaded):
+                suite_workers = workers if loaded.contracts else 1
+                run_suites(job, packs, server, secrets, watcher, suite_workers, count, results, teardown)
+            results.passed_over += operations.passed_over(job, loaded)
+            if operations.are_asked_for(job, loaded):
+                lab.token_source = getattr(import_target_driver(loaded), "token", None)
+                operations.OperationRun(lab, job, results, watcher, teardown).run(workers, count)
+            elif not (results.plan or results.problems):
+                # nothing to check, but a service that cannot start is the first thing to hear
                 with lab.launch():
                     pass
             return conclude()
@@ -107,3 +116,15 @@ def _load(job: Job) -> tuple[Target, list[Pack]]:
     if Path(job.target).exists() and target.path.is_relative_to(Path(job.target).absolute()):
         job.target = str(target.path)  # pytest runs in another folder
     return target, packs
+
+
+def _has_suites(job: Job, target: Target) -> bool:
+    """Whether pytest has anything to run. The target's own operations need none, and it is slow to start."""
+    selection = job.selection
+    if selection.operations or (selection.item or "").startswith(ITEM_PREFIX):
+        return False
+    if target.contracts or selection.item:
+        return True
+    if selection.fixture:
+        return selection.fixture not in ("sweep", "race")
+    return bool(target.model_fields_set & {"shadow", "migration"})

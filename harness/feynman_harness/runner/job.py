@@ -16,6 +16,8 @@ class Selection(Record):
     fixture: str | None = None
     """Only the items that use this fixture: `sweep`, `race` or `shadow`."""
     clauses: list[str] = []
+    operations: list[str] = []
+    """Only the sweeps and races of these operations of the target's own."""
     item: str | None = None
     focus: dict[str, JsonValue] = {}
     replayed_clause: str | None = None

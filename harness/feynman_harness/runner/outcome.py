@@ -4,8 +4,8 @@ import httpx
 import pytest
 
 from feynman_harness.errors import Inconclusive, NotSupported, ServiceDied, StartError, UsageError
-from feynman_harness.faults.judge import BUILT_IN
 from feynman_harness.masking import Secrets
+from feynman_harness.oracles.violation import BUILT_IN
 from feynman_harness.report.evidence import Evidence, ItemResult
 from feynman_harness.report.masked import masked
 from feynman_harness.runner import explanation

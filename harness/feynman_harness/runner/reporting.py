@@ -114,8 +114,11 @@ def _owed(selection: Selection, target: Target, packs: Sequence[Pack]) -> set[st
         return {selection.replayed_clause}
     if selection.fixture == "shadow":
         return set()
-    ids = [rule.id for rule in target.rules]
-    if not selection.fixture:
+    ids = [
+        rule.id
+        for rule in (target.rules_for(*selection.operations) if selection.operations else target.rules)
+    ]
+    if not (selection.fixture or selection.operations):
         ids += [clause.id for pack in packs[1:] for clause in pack.clauses]
     return {id for id in ids if verdict.matches_any(id, selection.clauses or ["*"])}
 
@@ -169,6 +172,7 @@ def _subject(
     scope = [
         selection.fixture and f"only the {selection.fixture} checks",
         selection.clauses and f"only clauses matching {', '.join(selection.clauses)}",
+        selection.operations and f"only the operations {', '.join(selection.operations)}",
         selection.item and f"only {selection.item}",
     ]
     return Subject(

@@ -81,7 +81,7 @@ def run_suites(
         server_url=server.url,
         prefix=server.prefix,
         planted=secrets.planted,
-        scratch=teardown.enter_context(_scratch_folder()),
+        scratch=teardown.enter_context(scratch_folder()),
         mask_key=secrets.key,
     )
     handover.events.touch()
@@ -98,7 +98,7 @@ def run_suites(
 
 
 @contextmanager
-def _scratch_folder() -> Iterator[Path]:
+def scratch_folder() -> Iterator[Path]:
     """A folder that goes even if the harness is killed, since services write their secrets into its logs."""
     with (
         tempfile.TemporaryDirectory(prefix="feynman-run-") as folder,

@@ -19,10 +19,10 @@ def default_workers(lab: Lab, selection: Selection) -> int:
         return 1
     # Checks wait on the service for about half of their time.
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    workers, target = min(2 * cores, MOST_BUSY_WORKERS), lab.target
-    if not target.contracts:
-        return min(workers, 2 * len(target.operations) + len(target.races) or 1)
-    if any(_mostly_waits(lab, pack) for pack in lab.packs if _selected(pack, selection) > WAITING_WORKERS):
+    workers = min(2 * cores, MOST_BUSY_WORKERS)
+    if any(
+        _mostly_waits(lab, pack) for pack in lab.packs[1:] if _selected(pack, selection) > WAITING_WORKERS
+    ):
         room = int(lab.server.admin.value("show max_connections")) // CONNECTIONS_A_WORKER
         return max(workers, min(WAITING_WORKERS, room))
     return workers

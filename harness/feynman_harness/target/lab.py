@@ -54,6 +54,10 @@ class Lab:
         self._scratch = scratch
         self._shared: dict[str | None, tuple[Stack, ExitStack]] = {}
 
+    @property
+    def bookkeeping(self) -> tuple[str, ...]:
+        return *self.target.bookkeeping, *(name for pack in self.packs for name in pack.manifest.bookkeeping)
+
     def pack(self, name: str) -> Pack:
         return next(pack for pack in self.packs if pack.name == name)
 

@@ -64,6 +64,8 @@ class Manifest(Document):
     options: dict[str, Option] = {}
     rules: list[Rule] = []
     """Judged in the pack's sweeps and races. A rule's id is that of one of the pack's clauses."""
+    bookkeeping: list[Text] = []
+    """Tables and columns that recovery writes, and that are so no part of an operation's outcome."""
     model_replies: list[ModelReply] = []
     examples: list[Example] = []
     """What `feynman up` prints as curl lines."""

@@ -25,7 +25,7 @@ from feynman_harness.errors import UsageError, suggest
 from feynman_harness.target import placeholders
 from feynman_harness.target.request import Request as Request
 from feynman_harness.target.request import as_text, hostless_path, known_method
-from feynman_harness.target.shadow_spec import Shadow
+from feynman_harness.target.shadow_spec import OneOrMore, Shadow
 
 
 def _probe(value: str) -> str:
@@ -132,6 +132,8 @@ class Rule(Document):
     id: ClauseId
     says: Text
     never: Text
+    operations: Annotated[list[Text], OneOrMore] = []
+    """It is judged only where one of these takes part. Empty means everywhere."""
     when: Annotated[Literal["always", "settled"], AnyCase] = "always"
     advice: Text = "Make the writes that this rule ties together one transaction, or one guarded statement."
 
@@ -224,6 +226,9 @@ class Target(Document):
     traffic: Text | None = None
     requests_per_second: float | None = Field(default=None, gt=0)
     patience_seconds: float = Field(default=60, gt=0, le=86400)
+    background_seconds: float | None = Field(default=None, gt=0, le=86400)
+    budget_seconds: float = Field(default=480, gt=0)
+    bookkeeping: Annotated[list[Text], OneOrMore] = []
     service: Service
     variants: dict[str, Variant] = {}
     auth: Auth = Auth()
@@ -246,6 +251,9 @@ class Target(Document):
     @property
     def folder(self) -> Path:
         return self._path.parent
+
+    def rules_for(self, *operations: str) -> list[Rule]:
+        return [rule for rule in self.rules if not rule.operations or set(rule.operations) & set(operations)]
 
     def service_for(self, *variants: str | None) -> Service:
         service = self.service

@@ -2,9 +2,13 @@
 
 import os
 from contextlib import suppress
+from pathlib import Path
+
+import psutil
 
 from feynman_harness.target.stack import Stack
 
+SHELLS = ("sh", "dash", "bash")
 # Sleeping, or queueing for a leader's advisory lock, is waiting. An open transaction that wrote is work.
 BACKENDS = """
 select pid, backend_xid is not null
@@ -32,24 +36,45 @@ class Activity:
     def find_processes(self) -> None:
         self._pids = [member.pid for process in self._stack.running for member in process.family()]
 
+    def may_have_timers(self) -> bool:
+        """False only for a single thread with no event loop, such as a plain server that waits for a connection."""
+        threads = 0
+        for pid in self._pids:
+            with suppress(psutil.Error, FileNotFoundError):
+                process = psutil.Process(pid)
+                if process.name() in SHELLS or process.status() == psutil.STATUS_ZOMBIE:
+                    continue
+                threads += process.num_threads()
+                if not psutil.LINUX or any(
+                    _is_event_loop(file) for file in Path(f"/proc/{pid}/fd").iterdir()
+                ):
+                    return True
+        return threads != 1
+
     def has_connected(self) -> bool:
         return bool(self._stack.db.value(HAD_A_CLIENT))
 
     def is_busy(self) -> bool:
         # The service before and after its database, so that work in passing between them is seen.
-        if self._is_running():
+        if self.is_running():
             return True
         backends = self._stack.db.rows(BACKENDS)
         busy = any(row["is_busy"] or _can_run(f"/proc/{row['pid']}", b"(postgres)") for row in backends)
-        return busy or self._is_running()
+        return busy or self.is_running()
 
-    def _is_running(self) -> bool:
+    def is_running(self) -> bool:
         for pid in self._pids:
             with suppress(OSError):
                 threads = os.listdir(f"/proc/{pid}/task")  # noqa: PTH208 - this runs thousands of times
                 if any(_can_run(f"/proc/{pid}/task/{thread}") for thread in threads):
                     return True
         return False
+
+
+def _is_event_loop(descriptor: Path) -> bool:
+    with suppress(OSError):
+        return str(descriptor.readlink()).endswith(("[eventpoll]", "[timerfd]", "[io_uring]"))
+    return False
 
 
 def _can_run(folder: str, name: bytes = b"") -> bool:

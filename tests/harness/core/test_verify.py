@@ -274,7 +274,7 @@ def test_a_suite_runs_in_the_users_own_pytest(notes, postgres):
 def test_an_unsupported_check_neither_passes_nor_blocks_the_built_in_clauses(run, notes):
     (notes / "pack/suites/queue.py").write_text(
         "from feynman_harness.api import NotSupported, clause\n"
-        "from feynman_harness.faults.judge import BUILT_IN\n"
+        "from feynman_harness.oracles.violation import BUILT_IN\n"
         "@clause('N-2', *BUILT_IN)\n"
         "def test_queue(): raise NotSupported('There is no queue')\n"
     )

@@ -1,8 +1,8 @@
 from feynman_harness.channels.step import Step, Transaction
-from feynman_harness.faults.points import Namer
-from feynman_harness.faults.reporting import two_columns
+from feynman_harness.checks.evidence import two_columns
 from feynman_harness.report.evidence import Evidence
 from feynman_harness.report.fault_records import RaceStep
+from feynman_harness.trial.naming import Namer
 
 LOCK = ("select id from job for update", "SELECT")
 

@@ -12,15 +12,17 @@ def test_a_lock_that_is_held_in_the_database_passes_every_schedule(shop):
     run = shop.run("race", "orders")
 
     assert run.status == 0, run.output
-    assert [search["schedules"] for search in run.report["races"]] == [
-        6
-    ]  # in turn, and before each of 5 steps
+    # In turn, and before each of 5 steps.
+    assert {search["name"]: search["schedules"] for search in run.report["races"]} == {
+        "place against place": 6,
+        "place against its twin": 6,
+    }
 
 
 def test_check_then_insert_is_found_and_replays_with_the_same_trace(shop):
     run = shop.run("race", "orders", "check-then-insert")
 
-    assert (run.status, list(run.findings)) == (1, ["ONCE"]), run.output
+    assert (run.status, list(run.findings)) == (1, ["ONCE", "RACE-OUTCOME"]), run.output
     insert = [("insert into orders", "1 row"), ("insert into lines", "1 row"), ("COMMIT", "")]
     assert trace(run) == [
         ("A", "select ? from", "0 rows"),
@@ -58,7 +60,7 @@ def test_a_side_that_spins_on_a_lock_lets_the_other_go_on(shop):
 
 @pytest.mark.parametrize(
     ("flaw", "clauses"),
-    [("claim-without-lock", {"SHIP-ONCE", "RACE-BLOCK"}), ("claim-blocks", {"RACE-BLOCK"})],
+    [("claim-without-lock", {"SHIP-ONCE", "RACE-BLOCK", "RACE-OUTCOME"}), ("claim-blocks", {"RACE-BLOCK"})],
 )
 def test_duplicates_and_blocking_between_workers_are_two_faults(shop, flaw, clauses):
     run = shop.run("race", "shipping", flaw)
@@ -73,7 +75,7 @@ def test_duplicates_and_blocking_between_workers_are_two_faults(shop, flaw, clau
 def test_a_named_pair_is_raced_from_the_state_that_its_given_requests_make(shop):
     run = shop.run("race", "cancelling", "check-then-update")
 
-    assert list(run.findings) == ["CANCELLED"], run.output
+    assert list(run.findings) == ["CANCELLED", "RACE-OUTCOME"], run.output
     assert [search["sides"] for search in run.report["races"]] == [["ship", "cancel"]]
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from feynman_harness.faults.points import Point
+from feynman_harness.trial.naming import Point
 from tests.support.command import feynman
 
 pytestmark = pytest.mark.slow
@@ -26,15 +26,18 @@ def test_a_correct_service_passes_every_fault_at_every_step(shop):
     at_a_commit = ["error", "cut-before", "cut-after", "lost-ack", "kill"]
     assert cells(run, "passed") == [
         *(("insert into orders", fault) for fault in at_a_write),
-        *(("insert into lines", fault) for fault in at_a_write),
+        *(
+            ("insert into lines", fault) for fault in at_a_write[:-1]
+        ),  # a kill here leaves what the last one did
         *(("COMMIT of insert into orders", fault) for fault in at_a_commit),
     ]
+    assert run.report["sweeps"][0]["equivalent"] == 1
 
 
 def test_a_missing_transaction_is_found_at_the_faults_between_its_writes_and_replays(shop):
     run = shop.run("sweep", "orders", "no-transaction")
 
-    assert (run.status, list(run.findings)) == (1, ["LINES"]), run.output
+    assert (run.status, list(run.findings)) == (1, ["LINES", "FAULT-OUTCOME"]), run.output
     assert cells(run, "failed") == [
         *(("implicit commit of insert into orders", fault) for fault in ("cut-after", "lost-ack", "kill")),
         *(("insert into lines", fault) for fault in ("error", "cut-before", "kill")),
@@ -49,7 +52,7 @@ def test_a_missing_transaction_is_found_at_the_faults_between_its_writes_and_rep
 def test_a_replay_still_fails_when_the_broken_state_is_over_before_its_fault(shop):
     run = shop.run("sweep", "orders", "no-transaction")
     report = run.report
-    [finding], last_write = report["findings"], report["sweeps"][0]["steps"][-2]["sql"]
+    [finding, _], last_write = report["findings"], report["sweeps"][0]["steps"][-2]["sql"]
     finding["focus"] |= {"step": Point(last_write, is_commit=True, nth=1).id, "fault": "lost-ack"}
     (run.out / "report.json").write_text(json.dumps(report))
 
@@ -77,7 +80,12 @@ def test_a_replay_passes_once_fixed_and_is_inconclusive_when_its_step_is_gone(sh
 @pytest.mark.parametrize(
     ("target", "flaw", "clauses", "telling"),
     [
-        ("orders", "swallows", {"FAULT-COMMIT", "ONCE"}, "the server rolled everything back"),
+        (
+            "orders",
+            "swallows",
+            {"FAULT-COMMIT", "FAULT-OUTCOME", "ONCE"},
+            "the server rolled everything back",
+        ),
         ("orders", "exits", {"FAULT-EXIT"}, "exited with status 7"),
         ("orders", "no-reconnect", {"FAULT-STUCK"}, "the request was answered 500"),
         ("shipping", "dead-loop", {"FAULT-LOOP"}, "update heartbeat"),

@@ -10,7 +10,8 @@ from feynman_harness.runner.session import session_of
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     session = session_of(metafunc.config)
-    is_command = session.job.selection.fixture == "shadow"
+    selection = session.job.selection
+    is_command = selection.fixture == "shadow" or (selection.item or "").startswith("builtin/shadow::")
     asked = asked_for(session.target, session.packs, session.job.arguments, is_command=is_command)
     if asked and session.job.selection.replayed_clause:
         asked = asked._replace(record_from=None)  # a replay must not ask the provider again

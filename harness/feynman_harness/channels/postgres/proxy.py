@@ -61,7 +61,12 @@ class Proxy:
 
     @property
     def is_busy(self) -> bool:
-        return any(session.transaction.statements for session in list(self._sessions))
+        return any(session.is_busy for session in list(self._sessions))
+
+    @property
+    def statements(self) -> frozenset[str]:
+        """Those that ran before a gate was installed, each without its values."""
+        return frozenset(self._controls.ungated.copy())
 
     def install(self, gate: Gate | None) -> None:
         """With no gate, the proxy adds no statement of its own."""

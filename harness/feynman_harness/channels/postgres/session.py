@@ -15,6 +15,7 @@ from feynman_harness.channels.postgres.peer import Closed, Peer
 from feynman_harness.channels.step import WRITING_TAGS, Action, Gate, Step, Transaction
 
 FLUSH, SYNC = m.build(m.FLUSH), m.build(m.SYNC)
+IDLE_WAITS = frozenset({"pg_sleep", "pg_advisory_lock"})
 # A code to which no client gives a meaning. Npgsql drops the connection at classes 53, 58, F0 and XX, many
 # drivers retry at 08 and 40, and frameworks answer 4xx to 22, 23, 42 and P0001.
 INJECTED = m.error("38000", "external routine exception (a fault injected by feynman)")
@@ -29,6 +30,7 @@ class Controls:
     statement_count: int = 0
     backends: set[int] = field(default_factory=set)
     databases: set[str] = field(default_factory=set)
+    ungated: set[str] = field(default_factory=set)
     wanted_tls: bool = False
     rewrite: Callable[[bytes], bytes] | None = None
 
@@ -51,6 +53,7 @@ class Session:
         self._result_start = 0  # where in the replies those of the current step begin
         self._notifications: list[bytes] = []
         self._ready = False
+        self._awaits_server = False
         self._in_block = False
         self._is_synced = True  # nothing has been sent to the server since its last ReadyForQuery
         self._skipping = False  # after an error the server ignores everything until Sync
@@ -66,6 +69,17 @@ class Session:
         finally:
             self.client.close()
             self._server.close()
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether it is connecting, waits for the server, or has written and not committed.
+
+        To sleep, or to queue for a leader's lock, is to be idle. So is a transaction that has only read.
+        """
+        statements = self.transaction.statements
+        if not self._ready or any(step.wrote for step in statements):
+            return True
+        return self._awaits_server and not (statements and sql.names(statements[-1].sql) & IDLE_WAITS)
 
     def is_owed_more(self) -> bool:
         """Whether to go on after the client has hung up: it said goodbye, or it only came to cancel a query."""
@@ -142,6 +156,8 @@ class Session:
         self._controls.statement_count += 1
         shape = sql.shape(text.decode(errors="replace"))
         step = Step(self._backend, self._port, self.transaction, shape, self._in_block, sql.commits(shape))
+        if not self._controls.gate:
+            self._controls.ungated.add(shape)
         step.is_housekeeping = not step.commits and sql.is_housekeeping(shape)
         step.is_batch = sql.commits_prepared(shape)
         return step
@@ -295,7 +311,9 @@ class Session:
         self._server.send(requests)
         self._is_synced = False
         while True:
+            self._awaits_server = True
             reply = self._note(await self._server.receive())
+            self._awaits_server = False
             if (kind := reply[0]) not in omit:
                 replies.append(reply)
             if kind == m.COPY_IN:

@@ -74,8 +74,10 @@ def asked_for(
 ) -> Asked | None:
     """The run that the command's options or the target's [shadow] ask for, if they ask for one."""
     has_nothing_else = is_command and not any(pack_shadow(pack).traffic for pack in packs)
-    has_traffic = target.shadow.traffic or (target.traffic and target.shadow.old and target.shadow.new)
-    if not (has_traffic or arguments.keys() & set(Asked._fields) or has_nothing_else):
+    has_traffic = target.shadow.traffic or (
+        (target.traffic or "traffic" in arguments) and target.shadow.old and target.shadow.new
+    )
+    if not (has_traffic or (is_command and arguments.keys() & set(Asked._fields)) or has_nothing_else):
         return None
     sources = [
         (target.shadow, target.folder),

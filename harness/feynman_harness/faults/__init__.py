@@ -1,1 +1,0 @@
-"""The crash sweep and the race search. docs/faults.md is their manual."""
