@@ -20,7 +20,7 @@ DEFAULT_FILE = "traffic.jsonl"
 def record(
     command: Annotated[
         list[str] | None,
-        Argument(metavar="[-- COMMAND...]", help="Gets the address as $FEYNMAN_URL, and in place of {url}."),
+        Argument(metavar="-- COMMAND", help="Gets the address as $FEYNMAN_URL, and in place of {url}."),
     ] = None,
     traffic: Annotated[
         Path | None,
@@ -33,6 +33,7 @@ def record(
 ) -> None:
     """Start a target, and record what a command or a browser sends it."""
     from feynman_harness.cli.single import open_lab
+    from feynman_harness.scenario.case import DEFAULT_USER
     from feynman_harness.scenario.recording.proxy import RecordingProxy
 
     with open_lab(target, variant, postgres) as lab:
@@ -41,8 +42,9 @@ def record(
         )
         _check_writable(path)
         with lab.launch() as stack:
+            token = stack.token(DEFAULT_USER) if command and stack.can_sign_in else None
             with RecordingProxy(stack.url, port) as proxy:
-                failure = _run(command, proxy.url, stack) if command else None
+                failure = _run(command, proxy.url, token) if command else None
                 if not command:
                     _wait(proxy.url, stack)
             try:
@@ -51,7 +53,12 @@ def record(
                 failure = f"The service died: {error}"
             if len(proxy.exchanges):
                 # What a failed run recorded is kept too, but never in place of an earlier recording.
-                _save(proxy, stack, path.with_suffix(".failed.jsonl") if failure and path.exists() else path)
+                _save(
+                    proxy,
+                    stack,
+                    token,
+                    path.with_suffix(".failed.jsonl") if failure and path.exists() else path,
+                )
             if failure:
                 raise StartError(failure)
         if not len(proxy.exchanges):
@@ -70,13 +77,9 @@ def _check_writable(path: Path) -> None:
         )
 
 
-def _run(command: Sequence[str], url: str, stack: "Stack") -> str | None:
+def _run(command: Sequence[str], url: str, token: str | None) -> str | None:
     """Returns what went wrong, if anything did."""
-    from feynman_harness.scenario.case import DEFAULT_USER
-
-    variables = {"FEYNMAN_URL": url}
-    if stack.can_sign_in:
-        variables["FEYNMAN_TOKEN"] = stack.token(DEFAULT_USER)
+    variables = {"FEYNMAN_URL": url} | ({"FEYNMAN_TOKEN": token} if token else {})
     try:
         status = subprocess.call([word.replace("{url}", url) for word in command], env=os.environ | variables)
     except OSError as error:
@@ -92,12 +95,12 @@ def _wait(url: str, stack: "Stack") -> None:
         stack.wait(lambda: None, "Ctrl-C", float("inf"))
 
 
-def _save(proxy: "RecordingProxy", stack: "Stack", path: Path) -> None:
+def _save(proxy: "RecordingProxy", stack: "Stack", token: str | None, path: Path) -> None:
     from feynman_harness.scenario.recording.saving import save
     from feynman_harness.scenario.stand_ins import VARIABLE
 
     try:
-        private = save(proxy, stack, path)
+        private = save(proxy, stack, token, path)
     except OSError as error:
         raise UsageError(f"Cannot write {error.filename or path}: {error.strerror}.") from None
     print(f"Recorded {len(proxy.exchanges)} requests in {path}.")

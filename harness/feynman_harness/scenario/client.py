@@ -90,7 +90,7 @@ class Client:
                 sent.headers[name] = re.sub(r"^\w+://[^/]*", self._stack.url, sent.headers[name])
         # Chrome leaves cookies out of its export, so nothing shows that a token is the echo of one.
         token = next((unquote(value) for name, value in cookies.items() if CSRF.search(name)), None)
-        if token is None:
+        if token is None or (case.recorded.status or 0) >= 400:  # a wrong token may be the point
             return sent
         for name in filter(CSRF.search, case.credentials):
             sent.credentials.setdefault(name, token)

@@ -128,7 +128,7 @@ def test_a_stand_in_keeps_its_secrets_form():
 
 
 def recorded(*exchanges, token_header=None):
-    return [json.loads(line) for line in Lines(Disguise("k", ()), "1", token_header).of(exchanges)]
+    return [json.loads(line) for line in Lines(Disguise("k", ()), "1", token_header, "own").of(exchanges)]
 
 
 def posted(path, body, answer=None, headers=()):
@@ -161,6 +161,12 @@ def test_a_plain_word_for_a_password_spoils_no_route_or_key():
 
     assert record["path"] == "/password/reset"
     assert record["json"]["password"] == record["json"]["again"] != "password"
+
+
+def test_the_token_that_the_command_was_given_is_made_anew():
+    [record] = recorded(posted("/a", {}, headers=[("x-key", "own")]), token_header="x-key")
+
+    assert (record["user"], record.get("headers")) == ("shadow-user", None)
 
 
 def test_a_token_that_auth_can_make_becomes_its_user():

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from feynman_harness.scenario.case import DEFAULT_ORIGIN, TRANSPORT, Response, subject_of_token
+from feynman_harness.scenario.case import DEFAULT_ORIGIN, DEFAULT_USER, TRANSPORT, Response, subject_of_token
 from feynman_harness.scenario.embedded import looks_generated
 from feynman_harness.scenario.fields import Field, rewrite_body, rewrite_json, rewrite_url
 from feynman_harness.scenario.offers import UNCARRIED_HEADER
@@ -23,13 +23,17 @@ Edit = Callable[[str, str, bool], str]
 
 
 class Lines:
-    def __init__(self, disguise: Disguise, port: str, token_header: str | None) -> None:
-        """`token_header` is the header for which a replay can make tokens of its own, if there is one."""
+    def __init__(self, disguise: Disguise, port: str, token_header: str | None, token: str | None) -> None:
+        """`token_header` is the header for which a replay can make tokens of its own, if there is one.
+
+        `token` is the default user's, if the recorded command was given one.
+        """
         self.originals: dict[str, str] = {}
         """The secrets that a replay may need, and cannot find in the target's files."""
         self._disguise = disguise
         self._address = re.compile(rf"http://(?:127\.0\.0\.1|localhost):{port}\b")
         self._token_header = token_header
+        self._token = token
         self._issued: set[str] = set()
         self._sent: set[str] = set()
 
@@ -78,6 +82,7 @@ class Lines:
             return {}
         token = dict(exchange.headers).get(self._token_header, "").rpartition(" ")[2]
         subject = subject_of_token(token) if essence(token) not in self._issued else None
+        subject = DEFAULT_USER if token == self._token else subject
         if subject is None or exchange.status == 401:
             return {"user": None}
         exchange.headers = [header for header in exchange.headers if header[0] != self._token_header]

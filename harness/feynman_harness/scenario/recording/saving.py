@@ -13,7 +13,7 @@ from feynman_harness.target.stack import Stack
 KEY = "(key)"
 
 
-def save(proxy: RecordingProxy, stack: Stack, path: Path) -> Path | None:
+def save(proxy: RecordingProxy, stack: Stack, token: str | None, path: Path) -> Path | None:
     """Returns the private file, if the recording has secrets that a replay may need from there."""
     private = private_file(path)
     # With the same key, a secret keeps its stand-in from one recording to the next.
@@ -22,7 +22,7 @@ def save(proxy: RecordingProxy, stack: Stack, path: Path) -> Path | None:
     for secret in stack.secrets.planted.values():
         disguise.learn("secret", secret)
     token_header = stack.target.auth.header.lower() if stack.can_sign_in else None
-    lines = Lines(disguise, proxy.url.rpartition(":")[2], token_header)
+    lines = Lines(disguise, proxy.url.rpartition(":")[2], token_header, token)
     draft = path.with_name(f"{path.name}.partial")  # a failure here must not cost an earlier recording
     try:
         with draft.open("w", encoding="utf-8", newline="\n") as file:
