@@ -57,6 +57,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "clause(*ids): the clauses that this item checks")
+    config.addinivalue_line("markers", "retired: runs only when a stored finding of it is replayed")
     pytest.register_assert_rewrite(packages.BUILTIN_PACKAGE, *packages.installed_packages().values())
     config.stash[SESSION] = Session(config)
     handlers = ExitStack()

@@ -15,7 +15,7 @@ SLOW_FIXTURES = ("sweep", "race", "shadow")
 
 
 def is_selected(item: pytest.Item, session: Session) -> bool:
-    if _has_nothing_to_drive(item):
+    if _has_nothing_to_drive(item) or (_is_retired(item) and not session.job.selection.item):
         return False
     marked = clauses_of(item)
     if not marked:
@@ -37,7 +37,7 @@ def is_selected(item: pytest.Item, session: Session) -> bool:
 
 
 def clauses_passed_over(deselected: Iterable[pytest.Item]) -> list[str]:
-    items = [item for item in deselected if not _has_nothing_to_drive(item)]
+    items = [item for item in deselected if not (_has_nothing_to_drive(item) or _is_retired(item))]
     return sorted(
         {clause for item in items for clause in clauses_at_stake(clauses_of(item), _fixtures(item))}
     )
@@ -47,6 +47,10 @@ def slowest_first(item: pytest.Item) -> int:
     """A long item that starts last leaves the other workers idle."""
     fixtures = _fixtures(item)
     return next((rank for rank, name in enumerate(SLOW_FIXTURES) if name in fixtures), len(SLOW_FIXTURES))
+
+
+def _is_retired(item: pytest.Item) -> bool:
+    return item.get_closest_marker("retired") is not None
 
 
 def _fixtures(item: pytest.Item) -> list[str]:

@@ -12,6 +12,8 @@ from feynman_harness.target.pack import Pack
 MOST_BUSY_WORKERS = 8
 WAITING_WORKERS = 12
 CONNECTIONS_A_WORKER = 25
+OVERLOADED = 4
+"""Processes that wait for each core."""
 
 
 def default_workers(lab: Lab, selection: Selection) -> int:
@@ -20,6 +22,8 @@ def default_workers(lab: Lab, selection: Selection) -> int:
     # Checks wait on the service for about half of their time.
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     workers = min(2 * cores, MOST_BUSY_WORKERS)
+    if os.getloadavg()[0] > OVERLOADED * (os.cpu_count() or 1):
+        return workers  # more services would be too slow to start
     if any(
         _mostly_waits(lab, pack) for pack in lab.packs[1:] if _selected(pack, selection) > WAITING_WORKERS
     ):

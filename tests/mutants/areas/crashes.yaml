@@ -24,7 +24,7 @@
   edits:
     - {file: callbacks/dialog.py, old: '    await ordering.append(', new: "    await connection.driver.commit()\n    await ordering.append("}
   fails:
-    callbacks/crashes::test_a_webhook_survives_a_fault_at_any_write[error,lost-ack]: [CB-CRASH-HEALS, CB-CRASH-ATOMIC]
+    callbacks/crashes::test_a_webhook_survives_a_fault_at_any_write[error]: [CB-CRASH-HEALS, CB-CRASH-ATOMIC]
     callbacks/duplicates::test_a_failed_write_is_answered_500_and_healed_by_the_retry[first-event]: [CB-DEDUP-HEALS]
 
 - id: failed-events-are-swallowed
@@ -38,7 +38,7 @@
             with suppress(Exception):
                 await connection.execute(_APPEND,
   fails:
-    callbacks/crashes::test_a_webhook_survives_a_fault_at_any_write[error,lost-ack]: [FAULT-COMMIT, CB-CRASH-HEALS]
+    callbacks/crashes::test_a_webhook_survives_a_fault_at_any_write[error]: [FAULT-COMMIT, CB-CRASH-HEALS]
 
 - id: at-most-once
   fault: C8
