@@ -37,7 +37,7 @@ from feynman_harness.process import Process
 from feynman_harness.target import placeholders
 from feynman_harness.target.redis import private_redis
 from feynman_harness.target.service_process import ServiceProcess
-from feynman_harness.target.spec import Request, Service, Target
+from feynman_harness.target.spec import Service, Target
 from feynman_harness.waiting import wait_for
 
 if TYPE_CHECKING:
@@ -251,12 +251,6 @@ class Stack:
     def credentials(self, user: str, **claims: Any) -> dict[str, str]:
         """The header that authenticates `user`."""
         return {self.target.auth.header: self.target.auth.prefix + self.token(user, **claims)}
-
-    def send(self, request: Request) -> httpx.Response:
-        headers = request.headers | (self.credentials(request.user) if request.user else {})
-        return self.http.request(
-            request.method, request.path, json=request.json_body, content=request.body, headers=headers
-        )
 
     def _check_scripts(self) -> None:
         """The harness's refusal sends the service down a path that proves nothing, whether it passes or fails."""
