@@ -10,7 +10,7 @@ from benchmarks import callbacks, capacity, compare, isolation, jobs, race
 from benchmarks.rig import open_rig
 
 MEASUREMENTS = {
-    "compare": compare.measure,
+    "compare_with_learning": compare.measure,
     "isolation": isolation.measure,
     "race": race.measure,
     "callbacks": callbacks.measure,

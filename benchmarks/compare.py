@@ -10,7 +10,7 @@ from benchmarks.receiver import EVALUATION
 from benchmarks.rig import Figures, Rig, peers_python, require
 from feynman_harness.compare.comparer import Comparer
 from feynman_harness.compare.noise import Noise
-from feynman_harness.compare.observation import Observation, Row
+from feynman_harness.compare.observation import Observation, Row, Window
 
 PAIRS = 1000
 CHANGED_EVERY = 20
@@ -20,6 +20,7 @@ def observed(case: int, chance: random.Random, changed: bool = False) -> dict:
     def generated() -> dict[str, str]:
         return {"id": str(UUID(int=chance.getrandbits(128))), "created_at": datetime.now(UTC).isoformat()}
 
+    sent = time.time()
     job, user = generated(), f"user{case}"
     owner = {"user_id": user, "job_id": job["id"]}
     items = [{**generated(), **owner, "title": title, "status": "open"} for title in EVALUATION["weaknesses"]]
@@ -35,12 +36,22 @@ def observed(case: int, chance: random.Random, changed: bool = False) -> dict:
             "focus_item": items,
         },
         "model": [{"model": "primary", "messages": [{"role": "user", "content": prompt}]}],
+        "window": [sent, time.time() + 0.001],
     }
 
 
 def as_observation(seen: dict) -> Observation:
-    writes = {(table, "insert"): [Row(row) for row in rows] for table, rows in seen["writes"].items()}
-    return Observation(seen["status"], seen["body"], writes=writes, model=seen["model"])
+    """As a run records it: with its transaction, and with when each value was seen."""
+    sent, ended = seen["window"]
+    writes = {
+        (table, "insert"): [
+            Row(row, commits=frozenset("1"), seen_at=dict.fromkeys(row, ended)) for row in rows
+        ]
+        for table, rows in seen["writes"].items()
+    }
+    return Observation(
+        seen["status"], seen["body"], writes=writes, model=seen["model"], window=Window(sent, ended, ended)
+    )
 
 
 def measure(rig: Rig) -> Figures:
@@ -64,7 +75,10 @@ def measure(rig: Rig) -> Figures:
         found = [comparer.compare(old, new) for old, _, new in triples]
         ended = time.perf_counter()
         require("Explained", [n for n, differences in enumerate(found) for _ in differences], changed)
-        return {"per_second": pairs / (ended - learnt), "with_learning_per_second": pairs / (ended - started)}
+        return {
+            "per_second": pairs / (ended - started),
+            "without_learning_per_second": pairs / (ended - learnt),
+        }
 
     def deepdiff() -> Figures:
         output = rig.run(

@@ -10,6 +10,9 @@ from deepdiff import DeepDiff
 NOISE = [r"\['(id|job_id|created_at)'\]$"]
 
 cases = json.loads(Path(sys.argv[1]).read_text())
+for case in cases:
+    for side in case:
+        del side["window"]
 started = time.perf_counter()
 found = [DeepDiff(old, new, exclude_regex_paths=NOISE) for old, _, new in cases]
 seconds = time.perf_counter() - started

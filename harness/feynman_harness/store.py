@@ -46,6 +46,9 @@ class Table:
         self._base = base
         """Asked for the keys that this one lacks, and never changed."""
         self._recent: dict[str, str] = {}
+        self.put = self._recent.__setitem__
+        self.peek = self._recent.get
+        """Quicker than `get`, but it knows only the newest entries."""
         self._kept = 0
         self._db: sqlite3.Connection | None = None
         self._may_hold = bytearray()
@@ -57,9 +60,6 @@ class Table:
             row = self._db.execute("select value from entry where key = ?", (_raw(key),)).fetchone()
             value = row[0].decode(errors="surrogatepass") if row else None
         return self._base.get(key) if value is None and self._base else value
-
-    def put(self, key: str, value: str) -> None:
-        self._recent[key] = value
 
     def keep(self) -> None:
         if len(self._recent) > IN_MEMORY:

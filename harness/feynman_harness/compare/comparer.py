@@ -30,7 +30,7 @@ class Comparer(Walk):
         for name, source in serials.items():
             table, _, column = name.rpartition(".")
             self._serials_of.setdefault(table, []).append((column, source))
-        self._tables = (*self._leaves.tables, noise.generated, noise.samples)
+        self._tables = self._leaves.tables + ((noise.generated, noise.samples) if learning else ())
         self._sent: Any = None
         self._commits: defaultdict[str, list[tuple[str, frozenset[str]]]] = defaultdict(list)
         """For each transaction of the old side: its rows' tables, with the new side's transactions for each."""
@@ -69,32 +69,35 @@ class Comparer(Walk):
     def _observation(self, old: Observation, new: Observation) -> None:
         self._commits.clear()
         # Rows come first: they say which serial numbers stand for each other.
-        groups = [*old.writes, *(group for group in new.writes if group not in old.writes)]
-        for may_wait in (True, False):
-            groups = [
-                group
-                for group in groups
-                if not self._rows(*group, old.writes.get(group, ()), new.writes.get(group, ()), may_wait)
-            ]
+        waiting = [
+            (table, operation)
+            for table, operation in old.writes | new.writes
+            if not self._rows(table, operation, old, new, may_wait=True)
+        ]
+        for table, operation in waiting:
+            self._rows(table, operation, old, new, may_wait=False)
         self._context.rows, self._context.parents = None, ({}, {})
         for rows in self._commits.values():
             self._transaction(rows)
         if old.status != new.status:
             self._report("response.status", "value", old.status, new.status)
-        if str(old.status)[0] == str(new.status)[0]:  # an error's body says nothing about a success's
+        if (
+            old.status == new.status or str(old.status)[0] == str(new.status)[0]
+        ):  # an error's body says nothing about a success's
             self._value(old.headers, new.headers, "response.headers", "")
             self._value(old.body, new.body, "response.body", "")
-        self._value(old.model, new.model, "model", "")
+        if old.model or new.model:
+            self._value(old.model, new.model, "model", "")
         if old.callbacks or new.callbacks:
             self._value(old.callbacks, new.callbacks, "callbacks", "")
         for name in old.calls | new.calls:
             self._value(old.calls.get(name, []), new.calls.get(name, []), f"calls.{name}", "")
 
     def _rows(
-        self, table: str, operation: str, old: Sequence[Row], new: Sequence[Row], may_wait: bool
+        self, table: str, operation: str, first: Observation, second: Observation, may_wait: bool
     ) -> bool:
         """False if the rows are best left until other tables have paired the ids in them."""
-        place = f"db.{table}"
+        old, new = first.writes.get((table, operation), []), second.writes.get((table, operation), [])
         if heartbeats := self._noise.heartbeats:
             old, new = (
                 [row for row in rows if not heartbeats.covers(table, operation, row)] for rows in (old, new)
@@ -104,6 +107,7 @@ class Comparer(Walk):
                 self._row(table, operation, a, b)
             return True
         old_values, new_values = [row.values for row in old], [row.values for row in new]
+        place = f"db.{table}"
         matching = self._match(old_values, new_values, place)
         if matching.is_ambiguous and may_wait:
             return False
@@ -116,7 +120,7 @@ class Comparer(Walk):
 
     def _row(self, table: str, operation: str, old: Row, new: Row) -> None:
         a, b, place = old.values, new.values, f"db.{table}"
-        self._context.rows = place, old, new
+        self._context.rows = len(place) + 1, old, new
         for column, source in self._serials_of.get(table, ()):
             name, number = f"{table}.{column}", a.get(column)
             if type(number) is int and type(b.get(column)) is int:
@@ -164,7 +168,7 @@ class Comparer(Walk):
 
     def _transaction(self, rows: Sequence[tuple[str, frozenset[str]]]) -> None:
         """Rows that the old side committed together must not be committed apart."""
-        if frozenset.intersection(*(commits for _, commits in rows)):
+        if frozenset.intersection(*[commits for _, commits in rows]):
             return
         tables = sorted({table for table, _ in rows})
         where = f"db.{tables[0]}:transaction"

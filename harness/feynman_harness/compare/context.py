@@ -30,8 +30,8 @@ class Context:
         self.route = self.path = ""
         self.parents: tuple[dict[str, Any], dict[str, Any]] = ({}, {})
         """The two objects or rows that hold the values under judgement."""
-        self.rows: tuple[str, Row, Row] | None = None
-        """The two rows that those lie in, if any, after their table's place."""
+        self.rows: tuple[int, Row, Row] | None = None
+        """The two rows that those lie in, if any, after the index at which a place names their column."""
         self.chancy: set[str] = set()
         """Places with a difference that more runs of the old variant might explain."""
         self._drifts = drifts

@@ -3,6 +3,7 @@
 import os
 import re
 import string
+import uuid
 from collections.abc import Set
 
 from feynman_harness.compare.context import Context
@@ -12,6 +13,7 @@ from feynman_harness.target.shadow_spec import Kind
 from feynman_harness.values import UUID
 
 PLACEHOLDER = re.compile(r"null|none|nil|nan|undefined|unknown|true|false|[0-]{8,}", re.IGNORECASE)
+NIL = str(uuid.UUID(int=0))
 CLASSES = tuple(
     map(frozenset, (string.digits, "abcdef", string.ascii_lowercase[6:], string.ascii_uppercase, "-_", "+/"))
 )
@@ -31,14 +33,14 @@ class Ids:
         self.pairs = Table()
         """The new side's id for each old one, and after `<` the reverse."""
 
-    def judge(self, old: str, new: str, place: str) -> Kind | None:
+    def judge(self, old: str, new: str, place: str, *, are_uuids: bool = False) -> Kind | None:
         pairs = self.pairs
         paired = pairs.get(old)
         fits = paired == new or (paired is None and pairs.get(f"<{new}") is None)
         scope = self._context.scope(place) if place[0] == "r" else place
         kind = None
         if self._context.learning:
-            if not self._learn(old, new, scope, fits):
+            if not self._learn(old, new, scope, fits, are_uuids):
                 return "value"
         elif not self._noise.generated.get(old):
             if (scope, "random") in self._noise.places:
@@ -46,26 +48,26 @@ class Ids:
             return "value"
         elif (scope, "random") in self._noise.places:
             return "format" if PLACEHOLDER.fullmatch(new) else self._form(old, new, place, scope)
-        elif PLACEHOLDER.fullmatch(new):
+        elif new == NIL if are_uuids else PLACEHOLDER.fullmatch(new):
             return "value"
         elif not fits:
             if len(old) < LONG_ENOUGH_TO_BE_RANDOM:  # short ones are drawn twice now and then
                 self._context.chancy.add(place)
             return "reference"
-        elif paired is None:
+        elif paired is None and not (are_uuids and new.islower()):
             kind = self._form(old, new, place, scope)
         if fits and paired is None:
             pairs.put(old, new)
             pairs.put(f"<{new}", old)
         return kind
 
-    def _learn(self, old: str, new: str, scope: str, fits: bool) -> bool:
+    def _learn(self, old: str, new: str, scope: str, fits: bool, are_uuids: bool) -> bool:
         noise, generated = self._noise, self._noise.generated
         # Constants in shuffled rows also differ by position, but then each turns up on both sides.
         if not fits or len(old) < LONG_ENOUGH_TO_BE_RANDOM or generated.get(new):
             self._context.need_matching()
         # "pending" against "done" is a race in the service, and must not pass for a pair of ids.
-        if not (_looks_random(old) or _looks_random(new) or (scope, "id") in noise.places):
+        if not (are_uuids or _looks_random(old) or _looks_random(new) or (scope, "id") in noise.places):
             return False
         # One that the first two runs shared is made from the clock, or drawn from a small set.
         if not fits or (noise.is_rerun and not generated.get(old)):
@@ -73,7 +75,7 @@ class Ids:
             generated.put(new, "yes")
         generated.put(old, "yes")
         seen = noise.note(scope, "id", abs(len(old) - len(new)))
-        if not (len(old) == 36 and is_uuid(old)):
+        if not are_uuids:
             seen.widen(len(old), len(new))
             seen.alphabet.update(old, new)
             seen.characters += len(old) + len(new)

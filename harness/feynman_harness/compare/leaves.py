@@ -32,10 +32,10 @@ class Leaves:
         self._numbers.milliseconds = 1000 * seconds
 
     def text(self, old: str, new: str, place: str) -> Kind | None:
-        if self._times.are_both_now(old, new, place) if old[10:11] == "T" else self.pairs.get(old) == new:
-            return None
         if len(old) == 36 and is_uuid(old) and is_uuid(new):
-            return self._ids.judge(old, new, place)
+            return self._ids.judge(old, new, place, are_uuids=True)
+        if self._times.are_both_now(old, new, place) or self.pairs.get(old) == new:
+            return None
         if (old_time := instant(old)) and (new_time := instant(new)):
             return self._times.judge(old_time, new_time, place)
         if not self._context.learning and WORD.fullmatch(new) and self._noise.generated.get(old):
@@ -77,7 +77,7 @@ class Leaves:
         if (old_time := instant(old)) and (new_time := instant(new)):
             return self._times.judge(old_time, new_time, place)
         if not (is_number(old) and is_number(new)):
-            return self._ids.judge(old, new, place)
+            return self._ids.judge(old, new, place, are_uuids=bool(is_uuid(old) and is_uuid(new)))
         if "." in old + new:
             a, b = Decimal(old), Decimal(new)
             return "format" if a == b else self._quantity(a, b, f"{place} (word {position})")

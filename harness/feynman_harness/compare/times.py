@@ -1,6 +1,5 @@
 """Whether two unequal times are the same but for when each side read its clock."""
 
-import re
 from array import array
 from bisect import bisect_right
 from datetime import datetime
@@ -18,7 +17,7 @@ JITTERS = 4
 A_YEAR = 366 * 86400
 NO_WINDOW = Window(0, 0, 0)
 
-_zone_of_precise_time = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d+(Z|\+00:00)", re.ASCII).fullmatch
+_parse = datetime.fromisoformat
 
 
 class Times:
@@ -47,14 +46,14 @@ class Times:
 
     def are_both_now(self, old: str, new: str, place: str) -> bool:
         """The commonest noise, settled with the least parsing."""
-        a, b = _zone_of_precise_time(old), _zone_of_precise_time(new)
-        if not (a and b and a[1] == b[1]) or self._old.is_start:
+        is_utc = old[-6:] == new[-6:] == "+00:00" or old[-1:] == new[-1:] == "Z"
+        if not (is_utc and new[10:20:9] == old[10:20:9] == "T.") or self._old.is_start:
             return False
         old_end, new_end = self._ends(place)
         try:
             is_now = (
-                self._old.sent <= datetime.fromisoformat(old).timestamp() <= old_end
-                and self._new.sent <= datetime.fromisoformat(new).timestamp() <= new_end
+                self._old.sent <= _parse(old).timestamp() <= old_end
+                and self._new.sent <= _parse(new).timestamp() <= new_end
             )
         except ValueError:
             return False
@@ -165,14 +164,12 @@ class Times:
 
     def _ends(self, place: str) -> tuple[float, float]:
         """By when each side had the value at `place`."""
+        old, new = self._old, self._new
         if rows := self._context.rows:
-            table, old, new = rows
-            if old.seen_at and new.seen_at:
-                column = place[len(table) + 1 :]
-                return old.seen_at.get(column, self._old.ended), new.seen_at.get(column, self._new.ended)
-        elif place[0] == "r":
-            return self._old.answered, self._new.answered
-        return self._old.ended, self._new.ended
+            start, old_row, new_row = rows
+            column = place[start:]
+            return old_row.seen_at.get(column, old.ended), new_row.seen_at.get(column, new.ended)
+        return (old.answered, new.answered) if place[0] == "r" else (old.ended, new.ended)
 
 
 def _name(time: Instant, shift: int = 0) -> str:

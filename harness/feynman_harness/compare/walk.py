@@ -16,6 +16,8 @@ from feynman_harness.target.shadow_spec import Kind
 from feynman_harness.values import instant
 
 NUMBERS = (int, float, Decimal)
+MAY_NAME_ROWS = (dict, list, int)
+ABSENT: Any = object()
 
 
 class Walk:
@@ -29,9 +31,8 @@ class Walk:
     def _value(self, old: Any, new: Any, place: str, name: str, inner: str = "") -> None:
         sort, kind = type(old), None
         if sort is str and type(new) is str:
-            if old == new or ("eyJ" in old and self._encoded(old, new, place)):
-                return
-            kind = self._leaves.text(old, new, place)
+            if old != new:
+                self._text(old, new, place)
         elif sort in NUMBERS and type(new) in NUMBERS:
             kind = self._leaves.number(old, new, place, name)
         elif sort is not type(new):
@@ -48,6 +49,12 @@ class Walk:
         elif old != new:
             kind = "value"
         if kind and not self._was_seen_in_old(old, new, place):
+            self._report(place, kind, old, new)
+
+    def _text(self, old: str, new: str, place: str) -> None:
+        if "eyJ" in old and self._encoded(old, new, place):
+            return
+        if (kind := self._leaves.text(old, new, place)) and not self._was_seen_in_old(old, new, place):
             self._report(place, kind, old, new)
 
     def _was_seen_in_old(self, old: Any, new: Any, place: str) -> bool:
@@ -82,31 +89,29 @@ class Walk:
 
     def _object(self, old: dict[str, Any], new: dict[str, Any], place: str) -> None:
         self._context.parents = old, new
-        is_renumbered, paired = self._leaves.renumbered, self._leaves.pairs.get
-        removed = []
+        is_renumbered, paired = self._leaves.renumbered, self._leaves.pairs.peek
+        is_alike = len(old) == len(new)
         for key, a in old.items():
-            if key not in new:
-                removed.append(key)
-                continue
-            b = new[key]
+            b = new.get(key, ABSENT)
             sort = type(a)
-            if sort is str:
-                if a != b and (paired(a) != b or b is None):
-                    self._value(a, b, f"{place}.{key}", key)
+            if sort is str and type(b) is str:
+                if a != b and paired(a) != b:
+                    self._text(a, b, f"{place}.{key}")
+            elif b is ABSENT:
+                is_alike = False
             elif (
-                sort is dict
-                or sort is list
-                or a != b
+                a != b
                 or sort is not type(b)
-                or (is_renumbered and sort is int)
+                or (is_renumbered and sort in MAY_NAME_ROWS)
+                or ((sort is dict or sort is list) and not _same_types(a, b))
             ):
                 self._value(a, b, f"{place}.{key}", key)
-        if removed or len(old) != len(new):
-            self._other_keys(old, new, place, removed)
+        if not is_alike:
+            self._other_keys(old, new, place)
 
-    def _other_keys(self, old: dict[str, Any], new: dict[str, Any], place: str, removed: list[str]) -> None:
+    def _other_keys(self, old: dict[str, Any], new: dict[str, Any], place: str) -> None:
         added = [key for key in new if key not in old]
-        for key in removed:
+        for key in [key for key in old if key not in new]:
             # The keys themselves may be generated ids.
             paired = self._leaves.pairs.get(key)
             other = paired if paired in added else next(iter(added), None)
@@ -173,6 +178,6 @@ class Walk:
 def _same_types(old: Any, new: Any) -> bool:
     """For equal values. Python holds 1, 1.0 and true equal, and their JSON is not."""
     try:
-        return orjson.dumps(old) == orjson.dumps(new)
+        return not old or orjson.dumps(old) == orjson.dumps(new)
     except TypeError:  # a number beyond 64 bits, or half a surrogate pair
         return False
