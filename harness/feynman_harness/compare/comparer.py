@@ -125,7 +125,10 @@ class Comparer(Walk):
             name, number = f"{table}.{column}", a.get(column)
             if type(number) is int and type(b.get(column)) is int:
                 was_sent = isinstance(self._sent, dict) and self._sent.get(column) == number
-                if source == name and operation in ("insert", TRANSIENT) and not was_sent:
+                is_new = operation in ("insert", TRANSIENT) and not was_sent
+                # Processes that register as they start do so in any order.
+                may_vary = source == name and operation == START and number != b[column]
+                if (source == name and is_new) or (may_vary and self._is_timing(f"db.{name}:{START}")):
                     self._leaves.pair_serial(source, number, b[column])
                 elif self._leaves.serial(source, number) != b[column]:
                     self._report(f"db.{name}", "reference", number, b[column])

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Collection, Hashable
+from itertools import islice
 from typing import Any
 
 from feynman_harness.compare.noise import Noise
 from feynman_harness.compare.observation import Row
 
 LONGEST_LABEL = 60
+MOST_LABELS = 60
 CONVINCING = 3
 
 
@@ -48,12 +50,17 @@ class Context:
         """Names one value of the old side's, in this case alone."""
         return f"{self.case} {self.route} {place} {value!r}"
 
+    def key_in_row(self, place: str, value: object) -> str:
+        """As `key`, but an equal value in another row is another."""
+        words = (word for word in islice(self.parents[0].values(), MOST_LABELS) if isinstance(word, str))
+        return self.key(place, (value, hash(tuple(words))))
+
     def labels(self) -> dict[str, Hashable]:
         """The short values beside the one under judgement, on which both sides agree."""
         old, new = self.parents
         alike = {
             name: value
-            for name, value in old.items()
+            for name, value in islice(old.items(), MOST_LABELS)
             if isinstance(value, str | int) and value == new.get(name) and len(str(value)) <= LONGEST_LABEL
         }
         return {**alike, "(path)": self.path}

@@ -19,7 +19,7 @@ MEANING: dict[Sort, str] = {
     "random": "random text: it must keep its form",
     "order": "the order varies: items may change places only with those that they tie with",
     "word": "one of several values: it must be one that an old run gave in the same case",
-    "timing": "what is committed on the way varies: only the end is compared",
+    "timing": "it depends on timing: only the values at the end are compared",
     "heartbeat": "written with no request behind it: left out",
 }
 MOST_CONTROLS = 4

@@ -23,29 +23,30 @@ class Numbers:
         self.milliseconds = 0.0
         """How long the case took. A number below that may be a duration, which a busy machine stretches."""
         self.pairs = Table()
-        """For two distinctive numbers that stood for each other, the case in which they first did."""
+        """For a distinctive number and the one that stood for it, the case in which it first did."""
 
     def agree(self, old: Number, new: Number, place: str) -> bool:
         context = self._context
-        if max(abs(old), abs(new)) > LARGEST:
+        if not (-LARGEST < old < LARGEST and -LARGEST < new < LARGEST):
             return False
         is_recalled = int(self.pairs.get(f"{old} {new}") or context.case) < context.case
-        if not is_recalled and min(_digits(old), _digits(new)) >= DISTINCTIVE_DIGITS:
+        if not is_recalled and _digits(old) >= DISTINCTIVE_DIGITS:
             self.pairs.put(f"{old} {new}", str(context.case))
         if context.learning:
-            self._learn(old, new, place, is_recalled)
+            # Two numbers that lie close together also meet again by chance.
+            self._learn(old, new, place, is_recalled and abs(float(old) - float(new)) > FAR * _step(old, new))
             return True
         seen = self._noise.places.get((context.scope(place), "number"))
         if seen and self._fits(old, new, place, seen, is_recalled):
             return True
-        if seen or self._may_be_duration(old, new):
+        if seen or self._may_be_duration(old, new) or abs(float(new) - float(old)) <= 1:
             context.chancy.add(place.partition(" ")[0])
         return False
 
     def _learn(self, old: Number, new: Number, place: str, is_recalled: bool) -> None:
         context = self._context
         context.need_matching()
-        a, b, key = float(old), float(new), context.key(place, old)
+        a, b, key = float(old), float(new), context.key_in_row(place, old)
         sample = self._noise.samples.get(key)
         low, high, always_recalled = map(float, sample.split()) if sample else (a, a, 1)
         self._noise.samples.put(key, f"{min(low, b)} {max(high, b)} {always_recalled and int(is_recalled)}")
@@ -59,7 +60,7 @@ class Numbers:
         if (new < 0 <= seen.low) or (seen.high < 0 <= new):
             return False
         is_duration = self._may_be_duration(old, new)
-        sample = self._noise.samples.get(context.key(place, old))
+        sample = self._noise.samples.get(context.key_in_row(place, old))
         if not sample:
             return self._may_be_a_tie(old, new, scope, seen, is_duration)
         low, high, always_recalled = map(float, sample.split())
@@ -92,7 +93,7 @@ class Numbers:
 def _oddness(new: float, low: float, high: float, spread: float, step: float, is_duration: bool) -> int:
     """0 if `new` is like the old runs' numbers from `low` to `high`, 1 for a stray, CONVINCING for a far one."""
     least = 0 if low <= 0 <= high else min(abs(low), abs(high))
-    smaller, larger = least / (abs(new) + step), abs(new) / max(abs(low), abs(high))
+    smaller, larger = least / (abs(new) + step), abs(new) / (max(abs(low), abs(high)) or step)
     if is_duration:  # faster code is no fault, and one slow request proves nothing
         return CONVINCING if smaller > FAR else int(max(smaller, larger) > STRAY)
     gaps = max(low - new, new - high) / (spread or step)

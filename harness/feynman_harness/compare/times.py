@@ -14,6 +14,7 @@ from feynman_harness.values import Instant
 CLOCK_ERROR = 0.02
 MILLISECOND = 0.0011
 JITTERS = 4
+RECALLED = "recalled"
 A_YEAR = 366 * 86400
 NO_WINDOW = Window(0, 0, 0)
 
@@ -72,6 +73,9 @@ class Times:
             return "format"
         if self._is_recalled(old, new) or self._is_same_case(old, new, place):
             return None
+        if self._noise.samples.get(context.key(place, _name(old))) == RECALLED:
+            context.chancy.add(place)
+            return "value"
         loose = self._noise.places.get((context.scope(place), "loose time"))
         has_varied = self._noise.generated.get(_name(old))
         # Two runs agree on a millisecond by chance, but hardly on a microsecond.
@@ -82,18 +86,24 @@ class Times:
         ):
             return "value"
         misfit = self._misfit(old, new, place)
-        if misfit and not loose:
-            return "value"
-        if misfit and loose and not self._are_from_the_start(old, new):
-            context.chancy.add(place)
-            if misfit > JITTERS * loose.spread or not loose.covers(context.labels()):
+        if misfit and not (loose and self._are_from_the_start(old, new)):
+            if loose or misfit < self._noise.slack:
+                context.chancy.add(place)
+            if not (loose and misfit <= JITTERS * loose.spread and loose.covers(context.labels())):
                 return "value"
         self._remember(old, new)
         return None
 
     def _learn(self, old: Instant, new: Instant, place: str) -> None:
         context = self._context
-        if not (self._is_recalled(old, new) or self._is_same_case(old, new, place)):
+        is_recalled = self._is_recalled(old, new)
+        # Where every old run reads back what it stored, the new one must too. Seconds agree too often to tell.
+        if self._old is not NO_WINDOW and old.resolution < MILLISECOND and self._earlier(old):
+            context.need_matching()
+            key = context.key(place, _name(old))
+            always = is_recalled and self._noise.samples.get(key) in (None, RECALLED)
+            self._noise.samples.put(key, RECALLED if always else "by chance")
+        if not (is_recalled or self._is_same_case(old, new, place)):
             if misfit := self._misfit(old, new, place):
                 context.need_matching()
                 self._noise.note(context.scope(place), "loose time", misfit).label(context.labels())
@@ -106,10 +116,7 @@ class Times:
         gap = new.seconds - old.seconds
         if self._old is NO_WINDOW:
             return max(0, abs(gap) - self._noise.slack)
-        is_minute = not (old.seconds % 60 or new.seconds % 60)
-        error = 60 if is_minute else max(old.resolution, new.resolution)
-        if old.resolution < MILLISECOND and (earlier := self._earlier(old)):
-            return abs(new.seconds - earlier[0])
+        error = max(old.resolution, new.resolution)
         old_end, new_end = self._ends(place)
         least, most = self._new.sent - old_end, new_end - self._old.sent
         misfit = max(0, least - gap - error - CLOCK_ERROR, gap - most - error - CLOCK_ERROR)
