@@ -1,5 +1,6 @@
 """All that a pack or another program may use. docs/packs.md is its manual."""
 
+from feynman_harness.chance import chance
 from feynman_harness.channels.http.dialects.completion import ToolCall
 from feynman_harness.channels.http.model import Call, Reply, ScriptedModel
 from feynman_harness.channels.http.server import Gate
@@ -56,6 +57,7 @@ __all__ = [
     "UsageError",
     "WaitTimeout",
     "Work",
+    "chance",
     "check",
     "clause",
     "matrix",

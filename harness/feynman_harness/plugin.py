@@ -121,6 +121,8 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item: pytest.Item) -> None:
     item.stash[STARTED] = time.monotonic()
+    if clauses_of(item):
+        session_of(item.config).seed_chance(item)
     if lab := session_of(item.config).lab:
         lab.failure_logs.clear()
         lab.exchanges.clear()

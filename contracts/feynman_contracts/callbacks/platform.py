@@ -7,11 +7,20 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
-from uuid import uuid4
 
 import httpx
 
-from feynman_harness.api import Answer, Delivery, Gate, Inconclusive, Lab, NotSupported, Stack, WaitTimeout
+from feynman_harness.api import (
+    Answer,
+    Delivery,
+    Gate,
+    Inconclusive,
+    Lab,
+    NotSupported,
+    Stack,
+    WaitTimeout,
+    chance,
+)
 
 from .outbox import Outbox
 from .prerequisites import ACCEPTS, CLAIMS, DELIVERS, KEEPS_ORDER, known_of
@@ -29,7 +38,7 @@ RATE_WINDOW_SECONDS = 1
 
 def new_message(content: str = "你好", **members: Any) -> Message:
     """From a new user, and so the start of a conversation, unless `open_id` is given."""
-    ids = {"message_id": f"m-{uuid4().hex}", "open_id": f"u-{uuid4().hex}"}
+    ids = {"message_id": f"m-{chance.randbytes(16).hex()}", "open_id": f"u-{chance.randbytes(16).hex()}"}
     return {**ids, "channel": "widget", "content": content, **members}
 
 

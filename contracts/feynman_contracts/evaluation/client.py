@@ -1,6 +1,5 @@
 """A learner who uses the service over HTTP, and what the checks can see of their jobs."""
 
-import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from string import Template
@@ -9,7 +8,7 @@ from urllib.parse import quote
 
 import httpx
 
-from feynman_harness.api import Call, Gate, Lab, NotSupported, Reply, Stack
+from feynman_harness.api import Call, Gate, Lab, NotSupported, Reply, Stack, chance
 
 PACK = "evaluation"
 SUBMIT_PATH = "/api/ai-analysis/feynman"
@@ -23,7 +22,7 @@ PRODUCTS = ("result", "focus_item", "artifact")
 
 
 def unique(prefix: str) -> str:
-    return prefix + secrets.token_hex(8)
+    return prefix + chance.randbytes(8).hex()
 
 
 def filled(value: Any, **names: object) -> Any:

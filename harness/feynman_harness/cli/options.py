@@ -22,7 +22,7 @@ Postgres = Annotated[
 Clauses = Annotated[
     list[str] | None, Option("--clause", metavar="ID", help="Only this clause; * is a wildcard. Repeatable.")
 ]
-Seed = Annotated[int, Option("--seed", help="The seed of every random choice.")]
+Seed = Annotated[int, Option("--seed", help="The seed of the ids, texts and orders that checks make up.")]
 Workers = Annotated[
     int | None,
     Option(

@@ -82,7 +82,9 @@ def check(
             secrets.add_from_environment({"POSTGRES": server.url})
             results.postgres_version = server.admin.value("show server_version")
             scratch = teardown.enter_context(scratch_folder())
-            lab = Lab(loaded, server, job.variant, secrets=secrets, packs=packs, scratch=scratch)
+            lab = Lab(
+                loaded, server, job.variant, secrets=secrets, packs=packs, scratch=scratch, seed=job.seed
+            )
             workers = workers or default_workers(lab, job.selection)
             if _has_suites(job, loaded):
                 suite_workers = workers if loaded.contracts else 1

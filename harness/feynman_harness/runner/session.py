@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
@@ -10,6 +11,7 @@ from types import ModuleType
 
 import pytest
 
+from feynman_harness.chance import chance
 from feynman_harness.masking import Secrets
 from feynman_harness.postgres.cluster import open_server
 from feynman_harness.postgres.server import Server
@@ -42,6 +44,13 @@ class Session:
             self.secrets = Secrets(placeholders.new_secrets())
         self.lab: Lab | None = None
         self._drivers_loaded = False
+        self._begun: Counter[tuple[int, str]] = Counter()
+
+    def seed_chance(self, item: pytest.Item) -> None:
+        """Namesakes, as in two test classes, are counted, since they may share a service."""
+        start = self.job.seed + repeat_of(item), key_of(item)
+        self._begun[start] += 1
+        chance.seed(repr((start, self._begun[start])))
 
     @cached_property
     def target(self) -> Target:
@@ -81,7 +90,13 @@ class Session:
                 server = teardown.enter_context(open_server(self.config.getoption("feynman_postgres")))
             scratch = self.handover.scratch if self.handover else None
             lab = Lab(
-                self.target, server, self.job.variant, secrets=self.secrets, packs=self.packs, scratch=scratch
+                self.target,
+                server,
+                self.job.variant,
+                secrets=self.secrets,
+                packs=self.packs,
+                scratch=scratch,
+                seed=self.job.seed,
             )
             lab.token_source = getattr(self._target_driver, "token", None)
             self.lab = teardown.enter_context(closing(lab))

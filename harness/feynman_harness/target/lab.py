@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from random import Random
 from typing import Any
 
 import httpx
@@ -34,6 +35,7 @@ class Lab:
         secrets: Secrets | None = None,
         packs: list[Pack] | None = None,
         scratch: Path | None = None,
+        seed: int = 0,
     ) -> None:
         self.target = target
         self.server = server
@@ -52,6 +54,7 @@ class Lab:
         """The latest requests and their statuses, which the report shows as a check's evidence."""
         self._relations = relations_of(target, self.packs)
         self._scratch = scratch
+        self._chance = Random(str(seed))  # as a number, -1 would be the same seed as 1
         self._shared: dict[str | None, tuple[Stack, ExitStack]] = {}
 
     @property
@@ -150,7 +153,9 @@ class Lab:
         """All that a service needs around `db`, with no process yet."""
         with ExitStack() as teardown:
             folder = teardown.enter_context(tempfile.TemporaryDirectory(prefix="feynman-", dir=self._scratch))
-            stack = Stack(self.target, service, db, Path(folder), self.secrets, teardown, proxy)
+            # No two stacks draw alike, or their made-up ids would pass for constants.
+            chance = Random(self._chance.getrandbits(128))
+            stack = Stack(self.target, service, db, Path(folder), self.secrets, teardown, proxy, chance)
             self._equip(stack)
             db.visited = proxy.databases if proxy else ()
             yield stack

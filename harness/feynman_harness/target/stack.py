@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing, suppress
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from pathlib import Path
+from random import Random
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
@@ -69,7 +70,8 @@ class Stack:
         folder: Path,
         secrets: Secrets,
         teardown: ExitStack,
-        wire: "Proxy | None" = None,
+        wire: "Proxy | None",
+        chance: Random,
     ) -> None:
         self.target = target
         self.service = service
@@ -97,7 +99,8 @@ class Stack:
         self.model.needs_replies = not target.contracts
         self.sink = teardown.enter_context(CallbackSink(self.outbound))
         self.upstreams = [
-            teardown.enter_context(ScriptedUpstream(name, self.outbound, routes[name])) for name in routes
+            teardown.enter_context(ScriptedUpstream(name, self.outbound, routes[name], chance))
+            for name in routes
         ]
         """Those that the target file scripts, besides the model and the callback receiver."""
         self.channels += [self.model, self.sink, *self.upstreams]

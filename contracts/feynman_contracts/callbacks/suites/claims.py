@@ -1,11 +1,10 @@
 """The claim of D-02: what it takes and in which order, its limit, its lock and its timeout."""
 
-import random
 from collections import Counter
 from datetime import UTC, datetime
 from functools import partial
 
-from feynman_harness.api import Answer, Evidence, Gate, Inconclusive, Row, clause, matrix
+from feynman_harness.api import Answer, Gate, Inconclusive, Row, chance, clause, matrix
 
 from ..platform import Parked, Platform, member
 
@@ -53,14 +52,12 @@ def test_a_claim_leaves_alone(platform: Platform, row: Row) -> None:
 
 
 @clause("CB-CLAIM-ORDER")
-def test_the_events_that_have_been_due_longest_are_claimed_first(
-    platform: Platform, evidence: Evidence
-) -> None:
+def test_the_events_that_have_been_due_longest_are_claimed_first(platform: Platform) -> None:
     with Gate() as gate:
         crowd = _crowd(platform, gate)
         sessions = [each.session_id for each in crowd]
         # The first made is due last and the last made first. Between them, no other column gives the order.
-        middle = random.Random(evidence.seed).sample(crowd[1:-1], len(crowd) - 2)
+        middle = chance.sample(crowd[1:-1], len(crowd) - 2)
         queue = [each.event_id for each in (crowd[-1], *middle, crowd[0])]
         # With these statistics the planner reads the table, and no index happens to give the order.
         with platform.outbox.statistics_of_an_empty_table():
