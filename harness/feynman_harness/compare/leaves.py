@@ -45,6 +45,8 @@ class Leaves:
             return self._opaque(old, new, place)
         # Every token is judged, so that the ids after a real difference are still paired.
         kinds = [self._token(a, b, place, position) for position, a, b in tokens]
+        if len(tokens) == 1 and self.pairs.get(tokens[0][1]) == tokens[0][2] and WORD.fullmatch(old):
+            self.pairs.put(old, new)  # with its prefix, which is how other rows refer to it
         return next(filter(None, kinds), None)
 
     def number(self, old: Number, new: Number, place: str, name: str) -> Kind | None:

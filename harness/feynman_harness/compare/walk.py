@@ -159,6 +159,8 @@ class Walk:
         elif source := self._serials.get(place.removeprefix("db.")):
             if f"db.{source}" != place and type(value) is int:
                 yield place, self._leaves.serial(source, value) if is_old else value
+        elif is_old and type(value) is int and (paired := self._leaves.pairs.get(f"#{value}")):
+            yield place, paired.removeprefix("#")
         elif (self._context.scope(place), "number") not in self._noise.places:
             yield place, repr(value)
 
