@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from feynman_harness import oracles
-from feynman_harness.checks.learning import agree
+from feynman_harness.checks.learning import agree, write_alike
 from feynman_harness.oracles import rules
 from feynman_harness.oracles.violation import FINISHES, LIVENESS, OUTCOMES, Violation
 from feynman_harness.trial.background import Background
@@ -180,7 +180,8 @@ class Examination:
                 runs.append(trials.run(Restart()))
             for order in baseline.orders:
                 for plan in (Clean(order, leaves_gaps=True), Clean(order)):
-                    if agree(baseline.runs_of(order)[0], run := trials.run(plan)):
+                    first, run = baseline.runs_of(order)[0], trials.run(plan)
+                    if agree(first, run) or (plan.leaves_gaps and write_alike(first, run)):
                         runs.append(run)
                         break
             if self._background:

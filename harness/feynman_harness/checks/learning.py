@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from feynman_harness.errors import Inconclusive
 from feynman_harness.oracles import liveness
+from feynman_harness.postgres.changes import net_effect
 from feynman_harness.trial.baseline import Baseline
 from feynman_harness.trial.history import History
 from feynman_harness.trial.operation import Unprepared
@@ -64,6 +65,19 @@ def agree(one: History, other: History) -> bool:
     def summary(run: History) -> object:
         broken = {r.rule.id for r in run.rule_results if r.rows and r.moment != "at a commit"}
         return run.statuses, run.points.keys(), broken, run.failed_checks.keys(), bool(run.stall or run.exits)
+
+    return summary(one) == summary(other)
+
+
+def write_alike(one: History, other: History) -> bool:
+    """Whether they have the same answers and numbers of rows, whatever their steps.
+
+    A run with gaps in its sequences has other steps, since `nextval` is a write only once in 32 calls.
+    """
+
+    def summary(run: History) -> object:
+        rows = Counter((change.table, change.operation) for change in net_effect(run.changes))
+        return run.statuses, rows, bool(run.stall or run.exits)
 
     return summary(one) == summary(other)
 
