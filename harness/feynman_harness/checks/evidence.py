@@ -1,6 +1,5 @@
 """Sweeps and race searches as evidence: checks, findings, a grid and a trace."""
 
-import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from itertools import groupby, zip_longest
@@ -15,6 +14,7 @@ from feynman_harness.oracles.violation import Effect, Violation
 from feynman_harness.report import fault_records as records
 from feynman_harness.report.evidence import Evidence
 from feynman_harness.report.record import Status
+from feynman_harness.report.statements import brief
 from feynman_harness.report.text import shorten
 from feynman_harness.trial.history import History, TracedStep
 from feynman_harness.trial.plans import Injection, Pause, Plan, Schedule
@@ -23,7 +23,6 @@ from feynman_harness.values import to_json
 COLUMN = 44
 LONGEST_SQL, LONGEST_TRACED_SQL = 150, 170
 LONGEST_DETAIL, LONGEST_ROW, MOST_ROWS = 4000, 400, 10
-CAST_OF_A_VALUE = re.compile(r"(?<=\?)::\w+( WITH(OUT)? TIME ZONE)?(\[\])?", re.IGNORECASE)
 
 
 def report_sweep(evidence: Evidence, name: str, sweep: Sweep, clauses: Sequence[str]) -> None:
@@ -158,8 +157,8 @@ def _lines(effects: Iterable[Effect], secrets: Secrets) -> list[str]:
 
 
 def _brief(sql: object, width: int = LONGEST_SQL) -> str:
-    """Both ends say more than the list of columns between them."""
-    text = CAST_OF_A_VALUE.sub("", str(sql))
+    """Verb, table and condition. If that is still too long, both ends say more than the middle."""
+    text = brief(str(sql))
     return text if len(text) <= width else f"{text[: width * 3 // 5]} … {text[-width * 2 // 5 :]}"
 
 

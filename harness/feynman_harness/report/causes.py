@@ -13,7 +13,7 @@ MOST_ROWS = 8
 HARM_IN_WORDS: dict[Harm, str] = {
     "lost": "lost data",
     "partial": "half-done work",
-    "doubled": "doubled effect",
+    "doubled": "doubled or extra",
     "not serial": "race",
     "rule": "broken rule",
     "blocking": "blocked writes",
@@ -53,7 +53,9 @@ def causes_of(report: Report) -> list[Cause]:
     for finding in sorted(report.findings, key=lambda finding: WORST_FIRST.index(finding.harm)):
         groups[finding.clause, finding.cause or finding.summary].append(finding)
     causes = [Cause(clauses[clause], findings) for (clause, _), findings in groups.items()]
-    return sorted(causes, key=lambda cause: cause.is_excused)
+    return sorted(
+        causes, key=lambda cause: (cause.is_excused, WORST_FIRST.index(cause.lead.harm), cause.clause.id)
+    )
 
 
 def open_causes(report: Report) -> list[Cause]:

@@ -48,9 +48,13 @@ def sweeps_of(report: Report) -> list[SweepGrid]:
 
 def work_done(report: Report) -> dict[str, str]:
     """A line for each kind of work that the run did. Each thing is counted once, however often it was repeated."""
-    checked = [clause for clause in report.clauses if clause.checks]
-    checks = sum(len(clause.checks) for clause in checked)
-    work = {"Checks": f"{plural(checks, 'check')} of {plural(len(checked), 'clause')}"}
+    checks = [check for clause in report.clauses for check in clause.checks]
+    decided = [check for check in checks if check.status not in ("inconclusive", "not_checked")]
+    work = {
+        "Checks": f"{plural(len(decided), 'check')} of {plural(len({c.clause for c in decided}), 'clause')}"
+    }
+    if len(decided) < len(checks):
+        work["Checks"] += f", and {len(checks) - len(decided):,} that proved nothing"
     if sweeps := sweeps_of(report):
         steps = [step for sweep in sweeps for step in sweep.steps]
         faults = plural(sum(len(step.cells) for step in steps), "fault")

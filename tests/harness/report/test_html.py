@@ -93,7 +93,7 @@ def test_the_most_harmful_causes_are_on_the_first_screen_and_each_has_a_card(sho
 
     assert first_screen(page, "h1") == "FAIL orders, variant legacy"
     assert [first_screen(page, f"#causes li:nth-child({number})") for number in (1, 2, 3)] == [
-        "✕ doubled effect A payment is doubled ORD-1",
+        "✕ doubled or extra A payment is doubled ORD-1",
         "✕ changed status The status is 400, not 200 ORD-1",
         "✕ changed value The name differs ORD-1, 3 findings",
     ]

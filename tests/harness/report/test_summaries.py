@@ -58,6 +58,7 @@ def test_work_that_several_checks_share_is_counted_once():
         "6 faults at 4 steps of 2 operations",
         "4 schedules of 1 pair",
     )
+    assert work["Checks"] == "4 checks of 4 clauses, and 1 that proved nothing"
     assert [cell.status for cell in overview.sweeps_of(report)[0].steps[0].cells] == ["failed", "passed"]
 
 
@@ -100,7 +101,7 @@ def test_github_gets_a_summary_and_annotations(tmp_path, monkeypatch, capsys):
     assert len(lines) == 10
     assert lines[0].startswith("::error title=feynman verify::FAIL: ")
     assert lines[1] == (
-        "::error title=ORD-1%3A doubled effect,file=feynman.toml,line=3"
+        "::error title=ORD-1%3A doubled or extra,file=feynman.toml,line=3"
         "::100%25 doubled ::add-mask::x%0Afeynman replay F-1"
     )
     assert Path("summary").read_text().startswith("An earlier command's\n## FAIL")

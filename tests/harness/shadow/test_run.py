@@ -100,6 +100,8 @@ def test_a_planted_change_is_one_cause(compare, change):
 
     assert causes(result) == [f"{PLANTED[change]}, in 2 of 4 cases."]
     assert result.attachments[0].causes[0].example.source == "line 3"
+    if harm := {"doubled_row": "doubled", "dropped_row": "lost", "extra_model_call": "doubled"}.get(change):
+        assert result.findings[0].harm == harm
 
 
 def test_effects_beyond_bodies_and_final_rows(compare):
@@ -109,7 +111,7 @@ def test_effects_beyond_bodies_and_final_rows(compare):
         "db.lines:transaction split": "partial",
         "db.orders.gift type": "value",
         "model[].headers.x-shop value": "value",
-        "db.prices:start removed at the start": "removed",
+        "db.prices:start removed at the start": "lost",
     }
     assert "A row in db.prices is missing, in the starting state." in causes(result)
 

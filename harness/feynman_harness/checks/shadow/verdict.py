@@ -141,7 +141,14 @@ def _show(result: Result, cause: Cause) -> records.ShadowCause:
 
 
 def _harm(cause: Cause) -> Harm:
+    """A whole row or call that is missing or extra costs far more than a field does."""
     where, kind, *_ = cause.example
+    write = where.rpartition(":")[2]
+    is_call = where in THINGS or (where.startswith("calls.") and where.count(".") == 1)
+    if kind == "removed" and (is_call or write in ("insert", "update", "delete", START)):
+        return "lost"
+    if kind == "added" and (is_call or write in ("insert", "delete")):
+        return "lost" if write == "delete" else "doubled"
     return "status" if where == "response.status" else HARMS.get(kind, "value")
 
 
