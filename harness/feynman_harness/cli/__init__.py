@@ -10,7 +10,19 @@ from typing import NoReturn
 
 import typer
 
-from feynman_harness.cli import accept, doctor, explain, init, record, replay, shadow, stability, up, verify
+from feynman_harness.cli import (
+    accept,
+    doctor,
+    explain,
+    init,
+    migration,
+    record,
+    replay,
+    shadow,
+    stability,
+    up,
+    verify,
+)
 from feynman_harness.errors import StartError, UsageError
 
 ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -29,6 +41,7 @@ for command in (
     verify.sweep,
     verify.race,
     shadow.shadow,
+    migration.migration,
     record.record,
     stability.stability,
     replay.replay,

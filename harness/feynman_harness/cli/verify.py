@@ -40,6 +40,6 @@ def _command(name: str, fixture: str | None, help_text: str) -> Callable[..., No
     return run
 
 
-verify = _command("verify", None, "Check every clause and rule, with sweeps, races and shadow.")
+verify = _command("verify", None, "Check every clause and rule, with sweeps, races, shadow and migration.")
 sweep = _command("sweep", "sweep", "Inject a fault at every write and call of each operation.")
 race = _command("race", "race", "Force the interleavings of each pair of operations.")

@@ -84,6 +84,11 @@ class ChangeLog:
             for r in rows
         ]
 
+    def remove(self) -> None:
+        """Take the triggers and the log away again."""
+        while self._captures:
+            self._captures.popitem()[1].db.execute("drop schema feynman_changes cascade")
+
     def position(self) -> Any:
         return {prefix: capture.undo_log.position() for prefix, capture in self._captures.items()}
 

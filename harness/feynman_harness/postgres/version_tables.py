@@ -15,6 +15,7 @@ VERSION_TABLES = frozenset(
         "django_migrations",
         "flyway_schema_history",
         "goose_db_version",
+        "gorp_migrations",
         "knex_migrations",
         "knex_migrations_lock",
         "kysely_migration",
@@ -23,9 +24,19 @@ VERSION_TABLES = frozenset(
         "pgmigrations",
         "schema_migrations",
         "schema_version",
+        "seaql_migrations",
         "sequelizemeta",
+        "typeorm_metadata",
     }
 )
+# The columns in which they mark a run as unfinished: golang-migrate, Knex, Liquibase, Flyway and sqlx, Prisma.
+DIRTY_MARKS = {
+    "dirty": "= 'true'",
+    "is_locked": "in ('1', 'true')",
+    "locked": "= 'true'",
+    "success": "= 'false'",
+    "finished_at": "is null",
+}
 
 
 def is_version_table(name: str) -> bool:

@@ -7,12 +7,13 @@ from typing import Annotated, Literal
 from pydantic import Field, JsonValue
 
 from feynman_harness.report.fault_records import RaceSearch, SweepGrid
+from feynman_harness.report.migration_records import MigrationRecord
 from feynman_harness.report.record import Harm, Record, Status, Verdict
 from feynman_harness.report.shadow_records import ShadowRun
 
 STATUSES: tuple[Status, ...] = ("passed", "failed", "inconclusive", "not_checked", "waived")
 
-Attachment = Annotated[SweepGrid | RaceSearch | ShadowRun, Field(discriminator="kind")]
+Attachment = Annotated[SweepGrid | RaceSearch | ShadowRun | MigrationRecord, Field(discriminator="kind")]
 
 
 class Check(Record):
@@ -172,6 +173,7 @@ class Report(Record):
     sweeps: list[SweepGrid] = []
     races: list[RaceSearch] = []
     shadows: list[ShadowRun] = []
+    migrations: list[MigrationRecord] = []
     stability: list[Stability] = []
     since: Comparison | None = None
 

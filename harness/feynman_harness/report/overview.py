@@ -15,6 +15,8 @@ def variants(report: Report) -> str:
     compared = dict.fromkeys(f"{shadow.old} against {shadow.new}" for shadow in report.shadows)
     if report.subject.variant:
         return f"variant {report.subject.variant}"
+    if report.command == "migration" and report.migrations:
+        return f"variants {report.migrations[0].old} to {report.migrations[0].new}"
     return f"variants {', '.join(compared)}" if compared and report.command == "shadow" else ""
 
 
@@ -71,6 +73,12 @@ def work_done(report: Report) -> dict[str, str]:
                 f"{run.expected:,} as expected, {run.different:,} different"
                 for run in report.shadows
             )
+        )
+    for run in report.migrations:
+        statements = sum(statement.count for statement in run.statements) + run.more_statements
+        work["Schema migration"] = (
+            f"{plural(statements, 'statement')} on {plural(run.rows, 'row')}, {run.old} to {run.new}, "
+            f"with {plural(len(run.interruptions), 'interruption')}"
         )
     return work
 

@@ -14,7 +14,7 @@ class Selection(Record):
     """Which items run. Empty means all."""
 
     fixture: str | None = None
-    """Only the items that use this fixture: `sweep`, `race` or `shadow`."""
+    """Only the items that use this fixture: `sweep`, `race`, `shadow` or `migration`."""
     clauses: list[str] = []
     operations: list[str] = []
     """Only the sweeps and races of these operations of the target's own."""

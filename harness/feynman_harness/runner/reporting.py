@@ -72,6 +72,7 @@ def assemble(
         sweeps=[attachment for attachment in attachments if attachment.kind == "sweep"],
         races=[attachment for attachment in attachments if attachment.kind == "race"],
         shadows=[attachment for attachment in attachments if attachment.kind == "shadow"],
+        migrations=[attachment for attachment in attachments if attachment.kind == "migration"],
         stability=stability,
     )
 
@@ -112,7 +113,7 @@ def _owed(selection: Selection, target: Target, packs: Sequence[Pack]) -> set[st
     """The clauses that this run must account for even if no check of them ran."""
     if selection.replayed_clause:
         return {selection.replayed_clause}
-    if selection.fixture == "shadow":
+    if selection.fixture in ("shadow", "migration"):
         return set()
     ids = [
         rule.id

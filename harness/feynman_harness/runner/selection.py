@@ -11,7 +11,7 @@ from feynman_harness.runner.outcome import clauses_at_stake
 from feynman_harness.runner.packages import BUILTIN_PACKAGE
 from feynman_harness.runner.session import Session, clauses_of, key_of
 
-SLOW_FIXTURES = ("sweep", "race", "shadow")
+SLOW_FIXTURES = ("migration", "sweep", "race", "shadow")
 
 
 def is_selected(item: pytest.Item, session: Session) -> bool:

@@ -1,8 +1,9 @@
 """A traffic file, read and checked whole before any service starts, and kept on disk."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -32,12 +33,19 @@ class Skip:
 
 
 class Traffic:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path | None, declared: Sequence[Case] = ()) -> None:
+        """The `declared` requests come after the file's."""
+        self.path = path or Path("the declared operations")
+        self._declared = declared
+        self._is_har = False
         self._cases: Spool[Case] = Spool()
         self._skips: dict[str, Skip] = {}
         self._shown: set[str] = set()
         """Which of the headers that tell users apart the file has anywhere."""
+        if path:
+            self._read(path)
+
+    def _read(self, path: Path) -> None:
         try:
             with path.open(encoding="utf-8-sig") as file:
                 self._is_har = _is_har(path, file)
@@ -55,13 +63,16 @@ class Traffic:
             raise UsageError(f"The traffic file {path} has no usable record. {self.faults[0]}")
 
     def __iter__(self) -> Iterator[Case]:
+        return chain(self._recorded(), self._declared)
+
+    def _recorded(self) -> Iterator[Case]:
         if {"cookie", "set-cookie"} <= self._shown:
             return with_jars(self._cases)
         is_stripped = self._is_har and not self._shown
         return with_tokens(self._cases) if is_stripped else iter(self._cases)
 
     def __len__(self) -> int:
-        return len(self._cases)
+        return len(self._cases) + len(self._declared)
 
     @property
     def skips(self) -> list[Skip]:

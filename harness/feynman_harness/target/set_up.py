@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+from feynman_harness.channels.postgres.inspection import Inspector
 from feynman_harness.channels.postgres.portable import Portable
 from feynman_harness.channels.postgres.proxy import Proxy
 from feynman_harness.errors import StartError
@@ -19,7 +20,9 @@ def choose_login(server: Server, db: Database, service: Service) -> None:
 
 
 @contextmanager
-def privileged(server: Server, db: Database, service: Service) -> Iterator[Proxy | None]:
+def privileged(
+    server: Server, db: Database, service: Service, inspector: Inspector | None = None
+) -> Iterator[Proxy | None]:
     """Meanwhile `db.service_url` may create extensions and roles. A server that insists on TLS gets no proxy."""
     roles, ordinary_url = server.roles, db.service_url
     portable = Portable(db.name, roles.others(), roles.are_possible, roles.harness)
@@ -28,4 +31,4 @@ def privileged(server: Server, db: Database, service: Service) -> Iterator[Proxy
         portable.role = teardown.enter_context(roles.for_set_up(db, portable.mentioned, service.superuser))
         db.service_url = roles.login(db.url, portable.role)
         address = server.plain_address
-        yield teardown.enter_context(Proxy(address, portable)) if address else None
+        yield teardown.enter_context(Proxy(address, portable, inspector)) if address else None

@@ -208,6 +208,13 @@ class Upstream(Document):
     replies: list[UpstreamReply] = []
 
 
+class Migration(Document):
+    old: Text | None = None
+    new: Text | None = None
+    command: Annotated[list[Command], OneOrMore] = []
+    online: bool = True
+
+
 class Waiver(Document):
     clause: Annotated[
         list[Text], BeforeValidator(lambda v: [v] if isinstance(v, str) else v), Field(min_length=1)
@@ -240,6 +247,7 @@ class Target(Document):
     model_replies: list[ModelReply] = []
     upstreams: dict[Annotated[str, AfterValidator(_upstream_name)], Upstream] = {}
     shadow: Shadow = Shadow()
+    migration: Migration | None = None
     waivers: list[Waiver] = []
 
     _path: Path = PrivateAttr()

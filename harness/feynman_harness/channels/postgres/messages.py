@@ -13,7 +13,7 @@ COPY_DONE, COPY_FAIL, PASSWORD = b"cfp"
 # From the server.
 PARSED, BOUND, CLOSED, NO_DATA, ROW_DESCRIPTION, DATA_ROW = b"123nTD"
 COMPLETE, EMPTY, SUSPENDED, ERROR, READY = b"CIsEZ"
-BACKEND_KEY, COPY_IN, NOTIFICATION, PARAMETERS, SETTING = b"KGAtS"
+BACKEND_KEY, COPY_IN, NOTIFICATION, PARAMETERS, SETTING, NOTICE = b"KGAtSN"
 
 LAST_REPLIES = frozenset({PARSED, BOUND, CLOSED, NO_DATA, ROW_DESCRIPTION, COMPLETE, EMPTY, SUSPENDED})
 """Each Parse, Bind, Describe, Execute and Close is answered by exactly one of these, or by an error."""
@@ -82,7 +82,12 @@ def error(sqlstate: str, text: str) -> bytes:
 
 
 def sqlstate(message: bytes) -> str:
-    return next(field[1:].decode() for field in message[5:].split(b"\0") if field.startswith(b"C"))
+    return fields(message)["C"]
+
+
+def fields(message: bytes) -> dict[str, str]:
+    """Of an error or a notice, by letter: C is the SQLSTATE, M the message, D the detail and H the hint."""
+    return {field[0]: field[1:] for field in message[5:].decode(errors="replace").split("\0") if field}
 
 
 def only_value(row: bytes) -> bytes | None:

@@ -6,6 +6,7 @@ from typing import Self
 
 from psycopg.conninfo import conninfo_to_dict
 
+from feynman_harness.channels.postgres.inspection import InspectedSession, Inspector
 from feynman_harness.channels.postgres.peer import Peer
 from feynman_harness.channels.postgres.session import Controls, Session
 from feynman_harness.channels.step import Gate
@@ -14,22 +15,30 @@ from feynman_harness.loop import background, run
 from feynman_harness.ports import LOOPBACK
 from feynman_harness.postgres.server import DEMANDING_TLS
 
+NO_TLS = (
+    "The wire proxy does not speak TLS. Give --postgres a server that accepts plain connections, "
+    "or leave it out to use a private one."
+)
+
 
 class Proxy:
     """Stands between a service and the server at `upstream_url`, which does the authentication."""
 
     port: int
 
-    def __init__(self, upstream_url: str, rewrite: Callable[[bytes], bytes] | None = None) -> None:
+    def __init__(
+        self,
+        upstream_url: str,
+        rewrite: Callable[[bytes], bytes] | None = None,
+        inspector: Inspector | None = None,
+    ) -> None:
         options = conninfo_to_dict(upstream_url)
         if options.get("sslmode") in DEMANDING_TLS:
-            raise UsageError(
-                "The wire proxy does not speak TLS. Give --postgres a server that accepts plain connections, "
-                "or leave it out to use a private one."
-            )
+            raise UsageError(NO_TLS)
         self._host = str(options.get("hostaddr") or options.get("host") or LOOPBACK).split(",")[0]
         self._port = int(str(options.get("port") or 5432).split(",")[0])
         self._controls = Controls(rewrite=rewrite)
+        self._inspector = inspector
         self._sessions: dict[Session, asyncio.Task[None]] = {}
 
     def __enter__(self) -> Self:
@@ -82,7 +91,11 @@ class Proxy:
         return await background().create_server(self._accept, LOOPBACK, 0, backlog=1024)
 
     def _accept(self) -> Peer:
-        session = Session(self._controls, self._connect)
+        session: Session
+        if self._inspector:
+            session = InspectedSession(self._controls, self._connect, self._inspector)
+        else:
+            session = Session(self._controls, self._connect)
         task = self._sessions[session] = background().create_task(session.run())
         task.add_done_callback(lambda _: self._sessions.pop(session))
 

@@ -26,11 +26,15 @@ def in_a_batch(expression: bytes) -> bytes:
     return b"\n;select %b as %b;" % (expression, COLUMN)
 
 
+def begins_an_answer(reply: bytes) -> bool:
+    return reply[0] == m.ROW_DESCRIPTION and reply[7:].startswith(COLUMN + b"\0")
+
+
 def take_answers(replies: Iterable[bytes]) -> tuple[list[bytes], list[bytes | None]]:
     """Separates the client's replies from the answers to questions that were put into its batch."""
     kept, answers, is_ours = [], [], False
     for reply in replies:
-        is_ours |= reply[0] == m.ROW_DESCRIPTION and reply[7:].startswith(COLUMN + b"\0")
+        is_ours |= begins_an_answer(reply)
         if not is_ours or reply[0] not in (m.ROW_DESCRIPTION, m.DATA_ROW, m.COMPLETE):
             kept.append(reply)
         elif reply[0] == m.DATA_ROW:

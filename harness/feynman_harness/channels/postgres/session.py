@@ -18,7 +18,8 @@ FLUSH, SYNC = m.build(m.FLUSH), m.build(m.SYNC)
 IDLE_WAITS = frozenset({"pg_sleep", "pg_advisory_lock"})
 # A code to which no client gives a meaning. Npgsql drops the connection at classes 53, 58, F0 and XX, many
 # drivers retry at 08 and 40, and frameworks answer 4xx to 22, 23, 42 and P0001.
-INJECTED = m.error("38000", "external routine exception (a fault injected by feynman)")
+INJECTED_TEXT = "external routine exception (a fault injected by feynman)"
+INJECTED = m.error("38000", INJECTED_TEXT)
 
 
 @dataclass
@@ -173,6 +174,9 @@ class Session:
         step.is_batch |= several and sql.is_batch(step.sql, self._in_block)
         step.commits |= step.is_batch
         await self._run(step, lambda: self._forward_query(step, message))
+        await self._finish_query()
+
+    async def _finish_query(self) -> None:
         if not self._replies or self._replies[-1][0] != m.READY:  # an injected error took its place
             await self._forward(SYNC)
         self._answer()
@@ -201,7 +205,7 @@ class Session:
             self.transaction.statements.append(step)
         # What a routine commits by itself has left the transaction by the time that we can ask.
         may_commit = gate and not self._in_block and not step.commits and sql.runs_a_routine(step.sql)
-        tuples_before = await self._count_tuples() if may_commit and self._is_synced else None
+        tuples_before = await self._ask_afresh(questions.TUPLES) if may_commit and self._is_synced else None
         await send()
         self._read_outcome(step, self._replies[self._result_start :])
         if gate := self._controls.gate:
@@ -252,12 +256,12 @@ class Session:
                 self._replace_result(reply)
         return answer
 
-    async def _count_tuples(self) -> bytes | None:
-        """The count that a later one is compared with. It must be asked between two of the client's messages."""
+    async def _ask_afresh(self, expression: bytes) -> bytes | None:
+        """For counts that later ones are compared with. It must be asked between two of the client's messages."""
         transaction = self.transaction
         if not self._in_block:
             await self._ask(questions.publish_counts(self._version), SYNC)
-        count = await self._ask(questions.TUPLES, SYNC)
+        count = await self._ask(expression, SYNC)
         self.transaction = transaction
         return count
 
@@ -267,7 +271,7 @@ class Session:
             await self._forward(query)
             return
         # A question before a transaction's first statement would keep it from choosing its isolation level.
-        before = b"0" if self._in_block and step.opens else await self._count_tuples()
+        before = b"0" if self._in_block and step.opens else await self._ask_afresh(questions.TUPLES)
         await self._forward(m.query(query[5:-1] + questions.in_a_batch(questions.TUPLES)))
         self._replies, answers = questions.take_answers(self._replies)
         step.wrote = any(count != before for count in answers)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from feynman_harness.checks.migration.copies import copy_for_shadow
 from feynman_harness.checks.shadow import run, verdict
 from feynman_harness.checks.shadow.plan import PACK_FILE, make_plan, pack_shadow
 from feynman_harness.errors import UsageError
@@ -30,6 +31,7 @@ class ShadowRunner:
     ) -> None:
         """Fail `clause` for each unexpected cause, and `expected_clause` for each expected one that is absent."""
         plan = make_plan(self._lab.target, self._lab.packs, old, new, traffic, replies)
+        plan = replace(plan, migrated=copy_for_shadow(self._lab, old, new))
         if record_from and replies:
             run.record(self._lab, plan, record_from, replies)
         verdict.judge(run.run(self._lab, plan), self._evidence, clause, lambda _: expected_clause)

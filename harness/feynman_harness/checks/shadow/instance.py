@@ -16,6 +16,7 @@ from feynman_harness.compare.heartbeats import Heartbeats, is_touch
 from feynman_harness.compare.observation import Observation, Window, commits_of, row_of
 from feynman_harness.errors import NotSupported, UsageError
 from feynman_harness.postgres.changes import Change, ChangeLog
+from feynman_harness.postgres.successors import Renames
 from feynman_harness.redaction import Redactor
 from feynman_harness.scenario.case import Case, Response
 from feynman_harness.scenario.client import Client, cookies_set_by
@@ -31,10 +32,17 @@ BEATS_IN_ONE_CASE = 5
 
 class Instance:
     def __init__(
-        self, name: str, stack: Stack, redactor: Redactor, until: Sequence[str], ignore: Sequence[str]
+        self,
+        name: str,
+        stack: Stack,
+        redactor: Redactor,
+        until: Sequence[str],
+        ignore: Sequence[str],
+        renames: Renames,
     ) -> None:
         self.name = name
         self.stack = stack
+        self.renames = renames
         self.client = Client(stack)
         self._redactor = redactor
         self.ignored_tables = [place.removeprefix("db.") for place in ignore if place[:3] == "db."]
@@ -152,7 +160,8 @@ class Instance:
 
     def _collect(self) -> list[str]:
         """Take in what it has done, and return the patterns of what is no heartbeat."""
-        changes = [change for store in (self.log, *self.stack.stores) for change in store.drain()]
+        changes = list(map(self.renames.change, self.log.drain()))
+        changes += [change for store in self.stack.stores for change in store.drain()]
         calls = list(self.stack.outbound)
         del self.stack.outbound[: len(calls)]
         self._exchanges += [*self.stack.model.take_calls(), *self.stack.sink.take_deliveries()]

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from feynman_harness import documents
 from feynman_harness.errors import UsageError
+from feynman_harness.postgres.successors import Renames
+from feynman_harness.scenario.case import Case
 from feynman_harness.target.pack import Pack
 from feynman_harness.target.shadow_spec import Expected, Shadow
 from feynman_harness.target.spec import Target
@@ -16,10 +18,20 @@ PACK_FILE = "shadow/shadow.yaml"
 
 
 @dataclass(frozen=True)
+class MigratedCopy:
+    """The old variant's database after a migration, for the new side to start from."""
+
+    variant: str
+    template: str
+    renames: Renames
+    compares_start: bool = True
+
+
+@dataclass(frozen=True)
 class Plan:
     old: str
     new: str
-    traffic: Path
+    traffic: Path | None
     replies: Path | None
     until: list[str]
     quiet_seconds: float | None
@@ -31,6 +43,9 @@ class Plan:
     environments: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """A name in here is no variant, but the target with these settings."""
     prepare: Callable[[Stack], None] | None = None
+    declared: Sequence[Case] = ()
+    """Requests to send after the file's."""
+    migrated: MigratedCopy | None = None
 
 
 def pack_shadow(pack: Pack) -> Shadow:
@@ -39,7 +54,12 @@ def pack_shadow(pack: Pack) -> Shadow:
 
 
 def make_plan(
-    target: Target, packs: Sequence[Pack], old: str, new: str, traffic: Path, replies: Path | None = None
+    target: Target,
+    packs: Sequence[Pack],
+    old: str,
+    new: str,
+    traffic: Path | None,
+    replies: Path | None = None,
 ) -> Plan:
     tables = [target.shadow, *map(pack_shadow, packs)]
 

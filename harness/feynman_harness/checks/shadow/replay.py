@@ -10,6 +10,7 @@ from feynman_harness.checks.shadow.plan import Plan
 from feynman_harness.checks.shadow.settle import Settler
 from feynman_harness.compare.observation import Observation
 from feynman_harness.errors import Inconclusive, ServiceDied
+from feynman_harness.postgres.successors import Renames
 from feynman_harness.redaction import Redactor
 from feynman_harness.scenario.case import Case, Response
 from feynman_harness.target.lab import Lab
@@ -69,15 +70,21 @@ def launched(lab: Lab, plan: Plan, variants: Sequence[str], patience: float) -> 
     with ExitStack() as teardown, ThreadPoolExecutor(len(variants)) as pool:
 
         def launch(index: int, variant: str) -> Instance:
+            renames = Renames()
             # Like new, the control is set up anew, so that ids and times in seeded rows show as noise.
             if variant in plan.environments:
                 launching = lab.launch(env=plan.environments[variant])
+            elif migrated := plan.migrated if variant == plan.new else None:
+                launching, renames = (
+                    lab.launch(migrated.variant, template=migrated.template),
+                    migrated.renames,
+                )
             else:
                 launching = lab.launch(variant, twin=index == 1)
             stack = teardown.enter_context(launching)
             if plan.prepare:
                 plan.prepare(stack)
-            return Instance(variant, stack, redactor, plan.until, plan.ignore)
+            return Instance(variant, stack, redactor, plan.until, plan.ignore, renames)
 
         instances = list(pool.map(launch, range(len(variants)), variants))
         settler = Settler(instances, plan.quiet_seconds, patience)

@@ -7,7 +7,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from feynman_harness.checks.shadow.causes import Causes
 from feynman_harness.checks.shadow.coverage import Coverage
+from feynman_harness.checks.shadow.instance import Instance
 from feynman_harness.checks.shadow.plan import Plan
 from feynman_harness.checks.shadow.replay import Replay, launched
 from feynman_harness.checks.shadow.replies import (
@@ -67,7 +68,7 @@ class Pair(NamedTuple):
 
 
 def run(lab: Lab, plan: Plan) -> Result:
-    traffic = Traffic(plan.traffic)
+    traffic = Traffic(plan.traffic, plan.declared)
     comparison = _Comparison(lab, plan, traffic)
     if not len(traffic):
         return comparison.result
@@ -103,12 +104,24 @@ def record(lab: Lab, plan: Plan, provider: str, path: Path) -> None:
         draft.replace(path)
 
 
+@contextmanager
+def played(lab: Lab, plan: Plan) -> Iterator[Instance]:
+    """The old variant alone, once it has handled all the traffic."""
+    traffic = Traffic(plan.traffic, plan.declared)
+    with launched(lab, plan, [plan.old], lab.target.patience_seconds) as replay:
+        routes, (_, cue) = Routes(traffic), _Comparison(lab, plan, traffic).players(replay)
+        for number, case in enumerate(traffic, start=1):
+            cue(case)
+            replay.play(case, routes.of(case), is_last=number == len(traffic))
+        yield replay.instances[0]
+
+
 class _Comparison:
     def __init__(self, lab: Lab, plan: Plan, traffic: Traffic) -> None:
         self.result = Result(plan, traffic, Redactor(lab.secrets), Causes(plan.expected, plan.ignore))
         self._lab, self._plan, self._traffic = lab, plan, traffic
         self._pairs: Spool[Pair] = Spool()
-        self._start = Start()
+        self._start = Start(reads_tables=not plan.migrated or plan.migrated.compares_start)
         self._serials: dict[str, str] = {}
         self._chancy: set[str] = set()
         self._touches: set[str] = set()
@@ -122,7 +135,7 @@ class _Comparison:
         ) as replay:
             instances, replay.has_new = replay.instances, True
             self._serials = instances[0].log.serial_columns()
-            players, cue = self._players(replay)
+            players, cue = self.players(replay)
             learn = self._learner()
             result.noise.note_heartbeats(instances[0].heartbeats, instances[1].heartbeats)
             old, control, new = self._start.observe(instances)
@@ -175,7 +188,7 @@ class _Comparison:
             if copies == 1 and (suspects := self._may_be_beats(places)):
                 replay.settler.wait_for_heartbeats(suspects, min(self._seconds, LONGEST_HEARTBEAT))
                 noise.note_heartbeats(replay.instances[0].heartbeats)
-            _, cue = self._players(replay)
+            _, cue = self.players(replay)
             learners = [self._learner() for _ in range(copies)]
             for case, pair in islice(self._cases(), last_case + 1):
                 if case is THE_START:
@@ -208,7 +221,7 @@ class _Comparison:
         self.result.unstable.append(unstable := Causes([], self._plan.ignore))
         return lambda case, *observed: unstable.add(case, _differences(comparer, case, *observed))
 
-    def _players(self, replay: Replay) -> tuple[list[Player], Callable[[Case], None]]:
+    def players(self, replay: Replay) -> tuple[list[Player], Callable[[Case], None]]:
         """What answers each instance's model calls, and a function that tells them all of the next case."""
         lab = self._lab
         saved = SavedReplies(self._plan.replies) if self._plan.replies else None

@@ -24,7 +24,8 @@ HEAD_START_SECONDS = 30
 
 TABLES = f"""{NAMES}
 select name, nspname, relname,
-       array(select attname::text from pg_attribute where attrelid = oid and attnum > 0 and not attisdropped)
+       array(select attname::text from pg_attribute where attrelid = oid and attnum > 0 and not attisdropped
+             order by attnum)
        as columns
 from named where relkind = 'r' and has_table_privilege(oid, 'select') order by name, nspname, relname
 """
@@ -38,6 +39,7 @@ class Part(NamedTuple):
     db: Database
     identifier: sql.Identifier
     columns: list[str]
+    """By the names that they had before any migration."""
     rows: int
     digest: str | None
 
@@ -45,8 +47,8 @@ class Part(NamedTuple):
 class Start:
     """Reads only the tables that are not the very same in the first instances that it is shown."""
 
-    def __init__(self) -> None:
-        self._is_large: dict[str, bool] | None = None
+    def __init__(self, *, reads_tables: bool = True) -> None:
+        self._is_large: dict[str, bool] | None = None if reads_tables else {}
 
     def observe(self, instances: Sequence[Instance]) -> list[Observation]:
         catalogues = [_catalogue(instance) for instance in instances]
@@ -86,18 +88,20 @@ def _catalogue(instance: Instance, only: Collection[str] | None = None) -> dict[
             if not is_left_out and (only is None or name in only):
                 [found] = db.rows(sql.SQL(SIZE_AND_DIGEST).format(identifier))
                 if found["count"]:
-                    part = Part(db, identifier, table["columns"], found["count"], found["md5"])
-                    catalogue.setdefault(name, []).append(part)
+                    columns = [instance.renames.column(name, column) or column for column in table["columns"]]
+                    part = Part(db, identifier, columns, found["count"], found["md5"])
+                    catalogue.setdefault(instance.renames.table(name), []).append(part)
     return catalogue
 
 
 def _rows(part: Part, is_large: bool) -> list[Row]:
     db = part.db
+    source = sql.SQL("only {} t ({})").format(
+        part.identifier, sql.SQL(", ").join(map(sql.Identifier, part.columns))
+    )
     if is_large:
         digests = [sql.SQL(DIGEST + " as {}").format(*[sql.Identifier(c)] * 2) for c in part.columns]
-        [found] = db.rows(
-            sql.SQL("select {} from only {}").format(sql.SQL(", ").join(digests), part.identifier)
-        )
+        [found] = db.rows(sql.SQL("select {} from {}").format(sql.SQL(", ").join(digests), source))
         return [Row({"(rows)": part.rows, **found})]
-    query = sql.SQL("select row_to_json(t.*)::text as row from only {} t").format(part.identifier)
+    query = sql.SQL("select row_to_json(t.*)::text as row from {}").format(source)
     return [row_of(Change("", None, found["row"])) for found in db.rows(query)]

@@ -65,7 +65,7 @@ def judge(result: Result, evidence: Evidence, clause: str, clause_for: Callable[
     run = records.ShadowRun(
         old=plan.old,
         new=plan.new,
-        traffic=plan.traffic.name,
+        traffic=result.traffic.path.name,
         cases=len(result.traffic),
         same=causes.outcomes["same"],
         expected=causes.outcomes["expected"],
@@ -230,7 +230,7 @@ def _stale_recording(result: Result) -> str | None:
 def _blind_spots(result: Result) -> list[str]:
     spots = result.coverage.blind_spots()
     if skipped := sum(skip.count for skip in result.traffic.skips):
-        spots.append(f"{skipped} records of {result.plan.traffic.name} were skipped.")
+        spots.append(f"{skipped} records of {result.traffic.path.name} were skipped.")
     if result.unanswered and not result.plan.replies:
         spots.append(f"{result.unanswered} model calls had no scripted reply, and were answered with {{}}.")
     if varying := [place for place, sort in result.noise.places if sort not in ("id", "time")]:
