@@ -7,13 +7,13 @@ PYTEST := $(BIN)/pytest -q -n $(WORKERS) --dist loadgroup
 OUT ?= benchmark.json
 
 .PHONY: verify test lint docs test-harness test-clients test-redis test-browser test-packaging test-lowest
-.PHONY: examples mutants soak bench clean runtime development
+.PHONY: test-migration-tools examples mutants soak bench clean runtime development
 
 verify: runtime  ## Judge the reference engine; the report is in feynman-report/
 	$(BIN)/feynman verify --target reference
 
 test: development  ## Every test that needs only Python and PostgreSQL
-	$(PYTEST) -m "not (node or go or redis or chromium or slow)"
+	$(PYTEST) -m "not (node or go or redis or chromium or migration_tools or slow)"
 
 lint: .venv/development
 	$(BIN)/ruff check .
@@ -30,6 +30,10 @@ test-harness: development  ## Whole sweeps, races and shadow runs on services wi
 test-clients: development tests/harness/wire/clients/node_modules tests/harness/channels/clients/node_modules  ## The proxies under Node's and Go's clients
 	@scripts/ensure go redis
 	$(PYTEST) -m "node or go" tests/harness
+
+test-migration-tools: development tests/harness/migration/tools/knex/node_modules  ## The migration check under Alembic, Django, Knex and sql-migrate
+	@scripts/ensure sql-migrate
+	$(PYTEST) -m migration_tools tests/harness/migration
 
 test-redis: development  ## The evaluation pack and the shared rate limit, on Redis
 	@scripts/ensure redis

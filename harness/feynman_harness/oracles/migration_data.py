@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Mapping
 
 from feynman_harness.oracles.violation import Effect, Violation
-
 from feynman_harness.postgres.catalogue import Catalogue, Column, Constraint
 from feynman_harness.postgres.lost_rows import Loss
 from feynman_harness.postgres.successors import Successor

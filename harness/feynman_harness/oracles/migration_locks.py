@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from feynman_harness.oracles.violation import Violation
-
 from feynman_harness.oracles.safe_ways import COMMIT_FIRST, safe_way
+from feynman_harness.oracles.violation import Violation
 from feynman_harness.postgres.table_use import WEAKEST_FIRST, Look, TableState
 from feynman_harness.report.text import shorten
 from feynman_harness.trial.migration_history import Executed, MigrationRun, TableUse

@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from feynman_harness.oracles.violation import Effect, Violation
-
 from feynman_harness.report.overview import plural
 from feynman_harness.report.text import one_line, shorten
 from feynman_harness.trial.migration_history import EndState, MigrationRun, TableDigest

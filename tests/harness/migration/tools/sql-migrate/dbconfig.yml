@@ -1,0 +1,2 @@
+sound: {dialect: postgres, datasource: "${DATABASE_URL}", dir: sound}
+faulty: {dialect: postgres, datasource: "${DATABASE_URL}", dir: faulty}

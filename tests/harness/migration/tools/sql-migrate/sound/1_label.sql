@@ -1,0 +1,2 @@
+-- +migrate Up
+alter table users add label text;
