@@ -69,13 +69,13 @@ class Comparer(Walk):
     def _observation(self, old: Observation, new: Observation) -> None:
         self._commits.clear()
         # Rows come first: they say which serial numbers stand for each other.
-        waiting = [
-            (table, operation)
-            for table, operation in old.writes | new.writes
-            if not self._rows(table, operation, old, new, may_wait=True)
-        ]
-        for table, operation in waiting:
-            self._rows(table, operation, old, new, may_wait=False)
+        self._unpaired = set() if self._context.is_quick else self._new_serials(old, new)
+        groups = list(old.writes | new.writes)
+        while groups:
+            waiting = [group for group in groups if not self._rows(*group, old, new, may_wait=True)]
+            if len(waiting) == len(groups):  # one free choice, which may tell the other tables' rows apart
+                self._rows(*waiting.pop(0), old, new, may_wait=False)
+            groups = waiting
         self._context.rows, self._context.parents = None, ({}, {})
         for rows in self._commits.values():
             self._transaction(rows)
@@ -92,6 +92,36 @@ class Comparer(Walk):
             self._value(old.callbacks, new.callbacks, "callbacks", "")
         for name in old.calls | new.calls:
             self._value(old.calls.get(name, []), new.calls.get(name, []), f"calls.{name}", "")
+
+    def _new_serials(self, old: Observation, new: Observation) -> set[tuple[str, bool, int]]:
+        return {
+            (source, is_old, number)
+            for side, is_old in ((old, True), (new, False))
+            for (table, operation), rows in side.writes.items()
+            for column, source in self._serials_of.get(table, ())
+            if source == f"{table}.{column}"
+            for row in rows
+            if type(number := row.values.get(column)) is int and self._is_new(operation, column, number)
+        }
+
+    def _is_new(self, operation: str, column: str, number: int) -> bool:
+        was_sent = isinstance(self._sent, dict) and self._sent.get(column) == number
+        return operation in ("insert", TRANSIENT) and not was_sent
+
+    def _serial(self, name: str, source: str, operation: str, old: int, new: int) -> None:
+        """Two new rows are paired by whichever comes first: the rows themselves, or two that refer to them."""
+        both = {(source, True, old), (source, False, new)}
+        if self._context.is_quick:
+            is_free = source == name and self._is_new(operation, name.rpartition(".")[2], old)
+        else:
+            is_free = both <= self._unpaired
+        # Processes that register as they start do so in any order.
+        may_vary = source == name and operation == START and old != new
+        if is_free or (may_vary and self._is_timing(f"db.{name}:{START}")):
+            self._leaves.pair_serial(source, old, new)
+            self._unpaired -= both
+        elif self._leaves.serial(source, old) != new or both & self._unpaired:
+            self._report(f"db.{name}", "reference", old, new)
 
     def _rows(
         self, table: str, operation: str, first: Observation, second: Observation, may_wait: bool
@@ -122,16 +152,8 @@ class Comparer(Walk):
         a, b, place = old.values, new.values, f"db.{table}"
         self._context.rows = len(place) + 1, old, new
         for column, source in self._serials_of.get(table, ()):
-            name, number = f"{table}.{column}", a.get(column)
-            if type(number) is int and type(b.get(column)) is int:
-                was_sent = isinstance(self._sent, dict) and self._sent.get(column) == number
-                is_new = operation in ("insert", TRANSIENT) and not was_sent
-                # Processes that register as they start do so in any order.
-                may_vary = source == name and operation == START and number != b[column]
-                if (source == name and is_new) or (may_vary and self._is_timing(f"db.{name}:{START}")):
-                    self._leaves.pair_serial(source, number, b[column])
-                elif self._leaves.serial(source, number) != b[column]:
-                    self._report(f"db.{name}", "reference", number, b[column])
+            if type(a.get(column)) is int and type(b.get(column)) is int:
+                self._serial(f"{table}.{column}", source, operation, a[column], b[column])
                 a, b = {**a, column: None}, {**b, column: None}
         if operation == START and (beating := self._noise.heartbeats.columns(table)):
             a, b = ({**values, **dict.fromkeys(beating)} for values in (a, b))

@@ -27,6 +27,8 @@ class Walk:
         self._serials = serials
         self._leaves = Leaves(context)
         self._found: list[Difference] = []
+        self._unpaired: set[tuple[str, bool, int]] = set()
+        """The new rows' serial numbers that have no partner yet, each after its column and whether it is old."""
 
     def _value(self, old: Any, new: Any, place: str, name: str, inner: str = "") -> None:
         sort, kind = type(old), None
@@ -157,7 +159,7 @@ class Walk:
                 for word in WORD.findall(value[:2000]):
                     yield place, (is_old and self._leaves.pairs.get(word)) or word
         elif source := self._serials.get(place.removeprefix("db.")):
-            if f"db.{source}" != place and type(value) is int:
+            if type(value) is int and (source, is_old, value) not in self._unpaired:
                 yield place, self._leaves.serial(source, value) if is_old else value
         elif is_old and type(value) is int and (paired := self._leaves.pairs.get(f"#{value}")):
             yield place, paired.removeprefix("#")
