@@ -18,11 +18,11 @@ from feynman_harness.report.statements import brief
 from feynman_harness.report.text import shorten
 from feynman_harness.trial.history import History, TracedStep
 from feynman_harness.trial.plans import Injection, Pause, Plan, Schedule
-from feynman_harness.values import to_json
+from feynman_harness.values import parse_body, to_json
 
 COLUMN = 44
 LONGEST_SQL, LONGEST_TRACED_SQL = 150, 170
-LONGEST_DETAIL, LONGEST_ROW, MOST_ROWS = 4000, 400, 10
+LONGEST_DETAIL, LONGEST_ROW, MOST_ROWS, MOST_RECORDED = 4000, 400, 10, 200
 
 
 def report_sweep(evidence: Evidence, name: str, sweep: Sweep, clauses: Sequence[str]) -> None:
@@ -107,7 +107,7 @@ def _report(
     detail = shorten(secrets.mask(violation.detail), LONGEST_DETAIL)
     answers = _answers(finding.history, sides) if violation.places else ""
     check = "race" if isinstance(finding.history.plan, Schedule | Pause) else "sweep"
-    return evidence.failed(
+    found = evidence.failed(
         violation.clause,
         f"{name}, {circumstance}. {violation.what}",
         "\n\n".join(filter(None, [before, detail, answers, after])),
@@ -118,7 +118,34 @@ def _report(
         operation=name,
         missing=_lines(violation.missing, secrets),
         extra=_lines(violation.extra, secrets),
-    ).id
+    )
+    found.history = _as_json(finding.history, secrets)
+    return found.id
+
+
+def _as_json(history: History, secrets: Secrets) -> dict[str, JsonValue]:
+    def shown(text: str | bytes | None) -> JsonValue:
+        value = text and parse_body(text.encode() if isinstance(text, str) else text)
+        return None if text is None else shorten(to_json(secrets.mask_within(value)), LONGEST_DETAIL)
+
+    return {
+        "answers": [
+            [{"status": attempt.status, "body": shown(attempt.text)} for attempt in attempts[:MOST_ROWS]]
+            for attempts in history.attempts
+        ],
+        "steps": [
+            {"step": step.sql, "wrote": step.wrote, "rows": step.rows, "error": step.error}
+            for step in history.steps[:MOST_RECORDED]
+        ],
+        "changes": [
+            {"table": change.table, "before": shown(change.before), "after": shown(change.after)}
+            for change in history.changes[:MOST_RECORDED]
+        ],
+        "calls": [
+            {"to": call.upstream, "request": f"{call.method} {call.path}", "accepted": call.accepted}
+            for call in history.calls[:MOST_RECORDED]
+        ],
+    }
 
 
 def _circumstance(finding: Confirmed, sides: tuple[str, str]) -> tuple[str, dict[str, JsonValue]]:

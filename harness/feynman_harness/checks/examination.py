@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from feynman_harness import oracles
 from feynman_harness.checks.learning import agree, write_alike
 from feynman_harness.oracles import rules
-from feynman_harness.oracles.violation import FINISHES, LIVENESS, OUTCOMES, Violation
+from feynman_harness.oracles.violation import LIVENESS, Violation
 from feynman_harness.trial.background import Background
 from feynman_harness.trial.baseline import Baseline
 from feynman_harness.trial.history import History
@@ -14,7 +14,7 @@ from feynman_harness.trial.plans import CheckUp, Clean, Injection, Plan, Restart
 from feynman_harness.trial.trials import Trials
 
 TRIES = 3
-MOST_SHRINKS = 4
+MOSTLY_WAITING_SECONDS = 2
 SLOW_BOOT_SECONDS = 4
 """A service that starts more slowly is replaced only when a clean run shows that it has taken harm."""
 
@@ -60,7 +60,7 @@ class Examination:
 
     def is_settled(self, history: History, work_may_come: bool) -> bool:
         known = self._in_clean_runs if work_may_come else self._marks
-        if any(not violation.marks <= known for violation in self.violations([history])):
+        if any(found.may_heal and not found.marks <= known for found in self.violations([history])):
             return False
         # A queue may run a job again whose end it never heard of, and only that run would double its effects.
         pace = self.baseline.pace
@@ -88,7 +88,7 @@ class Examination:
         proof: Record = ()
         for _ in range(0 if plan == CheckUp() else 1 if is_about_liveness else TRIES):
             proof = self.repeat([plan], must_be_new=is_about_liveness)
-            was_slow = 0 < history.gave_up_after < 2 * proof[0].longest_wait
+            was_slow = 0 < history.gave_up_after < 2 * proof[0].recovered_after
             if proof[0].reached and (was_slow or not self._uncovered(suspects)):
                 return proof
             if {found.clause for found in self.violations(proof)} >= {suspect.clause for suspect in suspects}:
@@ -130,7 +130,12 @@ class Examination:
         record: Record = ()
         for number, plan in enumerate(plans, 1):
             record = (trials.run(plan, patient=patient and number == len(plans)),)
-        if trials.undoes and isinstance(plans[-1], Injection) and not (record[0].stall or record[0].exits):
+        is_clear = any(not found.may_heal or found.clause in LIVENESS for found in self.news(record))
+        if (
+            trials.undoes
+            and isinstance(plans[-1], Injection)
+            and not (is_clear or record[0].stall or record[0].exits)
+        ):
             record += (trials.run(CheckUp(), patient=patient),)
         return record
 
@@ -153,7 +158,7 @@ class Examination:
         else:
             return False
         needed = plans[:count]
-        for fewer in [needed[-1:] * times for times in (1, 2, 3, 5) if times < count][:MOST_SHRINKS]:
+        for fewer in [needed[-1:] * times for times in (1, 2, 3, 5) if times < count]:
             if breaks(fewer):
                 needed = fewer
                 break
@@ -170,10 +175,9 @@ class Examination:
     def _news_beyond_noise(self, record: Sequence[History]) -> list[Violation]:
         """Two equal samples do not prove a constant, so a difference first leads to more clean runs."""
         trials, service = self.trials, self.trials.service
-        is_in_doubt = any(
-            found.clause in OUTCOMES or (found.clause == FINISHES and found.places)
-            for found in self.news(record)
-        )
+        news = [found for found in self.news(record) if found.missing or found.extra]
+        # Where each clean run takes seconds, they are spent only on what noise is likely to explain.
+        is_in_doubt = any(found.extra or trials.pace.seconds < MOSTLY_WAITING_SECONDS for found in news)
         if is_in_doubt and self._sampled != (service.boots, len(service.stack.processes)):
             baseline, runs = self.baseline, []
             if record[0].restarted and not any(run.plan == Restart() for run in baseline.runs):

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import cycle, islice
 
 from feynman_harness.channels.step import Fault
-from feynman_harness.checks.examination import Examination, Record
+from feynman_harness.checks.examination import MOSTLY_WAITING_SECONDS, Examination, Record
 from feynman_harness.checks.learning import trouble
 from feynman_harness.checks.parallel import spread
 from feynman_harness.errors import Inconclusive
@@ -19,7 +19,6 @@ from feynman_harness.trial.trials import Trials
 
 FAULTS_TO_WEAR = 24
 """A service gets at least this many errors before its check-up, which is more than most pools have connections."""
-MOSTLY_WAITING_SECONDS = 2
 SERVICES_WHILE_WAITING = 6
 
 

@@ -49,9 +49,12 @@ class Distance:
 
     @property
     def size(self) -> tuple[float, int]:
-        """Of two that are as near, the one that lacks something tells the story better."""
+        """One wrong answer is less than one wrong row, and two are more.
+
+        Of two outcomes that are as near, the one from which something is missing tells the story better.
+        """
         extra = sum(difference.kind == "added" for difference in self.differences)
-        return len(self.differences) + len(self.wrong_answers) / 2, extra
+        return len(self.differences) + 0.6 * len(self.wrong_answers), extra
 
 
 def judge(history: History, baseline: Baseline) -> Iterator[Violation]:
@@ -188,7 +191,8 @@ def _violation(clause: str, harm: Harm, lead: str, distance: Distance) -> Violat
     places = dict.fromkeys(f"{words.get(d.kind, 'wrong')} {_label(d)}" for d in distance.differences)
     what = f"{lead}: {'; '.join([*places, *distance.wrong_answers])}"
     marks = frozenset(places or distance.wrong_answers)
-    return Violation(clause, what, "", harm, marks, missing, extra, may_heal=bool(missing))
+    # After a fault, even what is too much may yet be taken back by whatever cleans up.
+    return Violation(clause, what, "", harm, marks, missing, extra, bool(missing) or clause == FAULT_OUTCOME)
 
 
 def _place(difference: Difference) -> str:

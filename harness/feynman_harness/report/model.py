@@ -55,6 +55,8 @@ class Finding(Record):
     missing: list[str] = []
     """The rows or calls that the nearest allowed outcome has and this one lacks, one to a line."""
     extra: list[str] = []
+    history: dict[str, JsonValue] = {}
+    """All that its trial recorded: answers, steps, changed rows and calls."""
 
 
 class ClauseResult(Record):

@@ -106,6 +106,8 @@ class History:
     """Unix times, from the service's boot to the trial's end. A time between them is "now" to the service."""
     longest_wait: float = 0
     """Of those that ended well."""
+    recovered_after: float = 0
+    """How long after the service fell quiet its outcome came right."""
     gave_up_after: float = 0
     """How long the trial waited in vain for a better outcome."""
     was_impatient: bool = False

@@ -39,6 +39,8 @@ class Trial:
         self.record = History(plan)
         """The parts of the history that the driver of the plan sets."""
         self.patience = self.full_patience = self.stack.target.patience_seconds
+        self.recovery = self.patience
+        """How long background work gets to put a wrong outcome right."""
         self.grace: float = GRACE_SECONDS
         self.is_settled: IsSettled = lambda *_: True
         self.works: list[Work] = []
@@ -231,8 +233,10 @@ class Trial:
             is_open_ended = bool(self.pace.background.periods) and not any(work.done for work in self.works)
         else:
             is_open_ended = self.pace.has_background_work or bool(self.loops())
-        seconds = self.patience if is_open_ended else self.grace
-        if not self.wait(lambda: self.is_settled(self.history(), is_open_ended) and self.is_quiet(), seconds):
+        seconds, began = self.recovery if is_open_ended else self.grace, time.monotonic()
+        if self.wait(lambda: self.is_settled(self.history(), is_open_ended) and self.is_quiet(), seconds):
+            self.note(recovered_after=time.monotonic() - began)
+        else:
             self.note(gave_up_after=seconds, was_impatient=is_open_ended and seconds < self.full_patience)
 
     def _is_hopeless(self) -> bool:

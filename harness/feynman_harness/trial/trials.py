@@ -34,7 +34,7 @@ class Trials:
         self.since_boot: list[Plan] = []
         """The plans that this operation has put the running service through."""
         self.has_findings = False
-        self._slowest = 0.0
+        self._slowest = self._slowest_recovery = 0.0
         self._usual: Counter[str] = Counter()
         self._own_words: set[str] = set()
         self._prepared: tuple[int, Position, Sequence[Work]] | None = None
@@ -69,6 +69,7 @@ class Trials:
                 raise
             return History(plan, stall=Stall("preparation", detail=str(error)), reached=False)
         self._slowest = max(self._slowest, history.longest_wait)
+        self._slowest_recovery = max(self._slowest_recovery, history.recovered_after)
         if isinstance(plan, Clean):
             self.learn_from(history)
         return history
@@ -92,6 +93,7 @@ class Trials:
         trial.is_settled = self.is_settled
         if not patient:
             trial.patience = self.first_patience
+            trial.recovery = min(trial.patience, max(trial.full_patience / 20, 2 * self._slowest_recovery, 1))
             trial.grace = GRACE_SECONDS if self.operation.own_ids else FIRST_GRACE_SECONDS
         try:
             if works is None:

@@ -1,4 +1,8 @@
 import shutil
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -6,11 +10,11 @@ import pytest
 from tests.support.command import feynman
 
 
-class Shop:
-    """A copy of the sample project, and the real command run in it."""
+class Project:
+    """A copy of a sample project, and the real command run in it."""
 
     def __init__(self, folder, postgres):
-        self.folder = shutil.copytree(Path(__file__).with_name("shop"), folder)
+        self.folder = shutil.copytree(Path(__file__).with_name(folder.name), folder)
         self._postgres = postgres
 
     def edit(self, target, old, new):
@@ -18,12 +22,39 @@ class Shop:
         assert old in file.read_text()
         file.write_text(file.read_text().replace(old, new))
 
+    def append(self, target, text):
+        with (self.folder / f"{target}.toml").open("a") as file:
+            print(text, file=file)
+
+    @contextmanager
+    def serving_whoever_asks(self):
+        """Runs the depot for each port and database that is written into the file `wanted`."""
+        wanted, servers, stop = self.folder / "wanted", [], threading.Event()
+
+        def serve():
+            while not stop.wait(0.01):
+                if wanted.exists() and len(words := wanted.read_text().split()) == 2:
+                    wanted.unlink()
+                    env = {"PORT": words[0], "DATABASE_URL": words[1]}
+                    servers.append(subprocess.Popen([sys.executable, "depot.py"], cwd=self.folder, env=env))
+
+        thread = threading.Thread(target=serve)
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
+            for server in servers:
+                server.kill()
+                server.wait()
+
     def be_impatient(self, target):
         """For a service that really is stuck, where a longer wait would change nothing."""
         self.edit(target, "patience_seconds = 30", "patience_seconds = 8")
 
-    def run(self, command, target, flaw=""):
-        return self._feynman(command, "--target", f"{target}.toml", flaw=flaw)
+    def run(self, command, target, flaw="", *options):
+        return self._feynman(command, "--target", f"{target}.toml", *options, flaw=flaw)
 
     def replay(self, finding, flaw=""):
         return self._feynman("replay", finding["id"], flaw=flaw, out="feynman-report/replay")
@@ -38,4 +69,9 @@ class Shop:
 
 @pytest.fixture
 def shop(tmp_path, postgres):
-    return Shop(tmp_path / "shop", postgres)
+    return Project(tmp_path / "shop", postgres)
+
+
+@pytest.fixture
+def depot(tmp_path, postgres):
+    return Project(tmp_path / "depot", postgres)
