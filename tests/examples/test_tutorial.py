@@ -36,7 +36,7 @@ def assert_shows(output, lines):
         assert any(re.fullmatch(pattern, each) for each in printed), f"No line '{line}' in:\n{output}"
 
 
-def test_the_tutorial_leads_from_init_through_a_finding_to_a_pass(examples, feynman):
+def test_the_tutorial_leads_from_a_recording_through_a_finding_to_a_pass(examples, feynman):
     cwd, statuses = examples.parent, []
     shutil.copy(cwd / "conftest.py", examples / "tutorial")
 
@@ -50,18 +50,9 @@ def test_the_tutorial_leads_from_init_through_a_finding_to_a_pass(examples, feyn
                 case _, ["feynman", *arguments]:
                     done = feynman(*arguments, cwd=cwd)
                     assert_shows(done.output, lines)
-                    statuses.append((arguments[0], done.status))
+                    statuses.append(done.status)
                 case _, words:
                     run(*words, cwd=cwd)
 
-    expected = [
-        ("init", 0),
-        ("doctor", 0),
-        ("sweep", 1),
-        ("replay", 1),
-        ("sweep", 0),
-        ("race", 1),
-        ("verify", 0),
-    ]
-    assert statuses == expected
-    assert (done.statuses["ORD-1"], done.statuses["ORD-2"]) == ("passed", "passed")
+    assert statuses == [0, 0, 0, 1, 1, 0, 1, 0, 0]
+    assert {done.statuses[clause] for clause in ("FAULT-OUTCOME", "RACE-OUTCOME", "ORD-1")} == {"passed"}

@@ -199,11 +199,12 @@ def _close(
 ) -> None:
     """Whatever was not tried could have broken any clause."""
     failed = {finding.violation.clause for finding in examination.findings}
+    known = {mark for finding in examination.findings for mark in finding.violation.marks}
     seen_once = {
-        violation.clause: (plan, violation) for plan, violation in reversed(examination.unrepeatable)
+        v.clause: (plan, v) for plan, v in reversed(examination.unrepeatable) if not v.marks <= known
     }
     for clause in dict.fromkeys([*clauses, *seen_once]):
-        if clause not in failed and clause in seen_once:
+        if clause in seen_once:
             plan, violation = seen_once[clause]
             where = f" after {_brief(plan)}" if isinstance(plan, Injection) else ""
             seen = f"Seen once{where}, but never again on a new service. {violation.what}\n{violation.detail}"

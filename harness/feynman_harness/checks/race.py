@@ -78,9 +78,13 @@ class RaceSearch:
     def _judge(self, first: int, switches: tuple[Switch, ...]) -> History:
         examination, trials = self.examination, self.examination.trials
         self.schedules += 1
-        for _ in range(TRIES):
+        stalls = 0
+        for _ in range(TRIES + 1):
             history = trials.run(replace(self.start, first=first, switches=switches))
-            if not self._must_let_loops_run(history) and (history.reached or history.interleaving.stalled):
+            if self._must_let_loops_run(history):
+                continue
+            stalls += history.interleaving.stalled  # one alone may be a slow first use of something
+            if stalls > 1 or (history.reached and not history.interleaving.stalled):
                 break
         history = examination.confirm(history, trials.since_boot[:-1])[0]
         self._note_stall(history)

@@ -77,7 +77,7 @@ class Sweep:
 
     def _keep(self, injection: Injection, record: Record) -> None:
         examination = self.examination
-        if not record[0].reached and not examination.violations(record):
+        if not record[0].reached:  # an earlier fault may have harmed the service
             record = examination.repeat([injection], must_be_new=True)
         if record[0].reached:
             self.records[injection] = record

@@ -18,4 +18,4 @@ def init(
         raise UsageError(f"{target} already exists, and is left as it is.") from None
     except OSError as error:
         raise UsageError(f"Cannot write {target}: {error.strerror}") from error
-    print(f"Wrote {target}. Put in your service's commands, one request and one rule. Then: feynman doctor")
+    print(f"Wrote {target}. Put in your service's commands. Then: feynman record -- YOUR-TESTS")

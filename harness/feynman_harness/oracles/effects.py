@@ -1,6 +1,5 @@
 """A history's effects as the comparer takes them: its rows and its calls, less what no outcome depends on."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 from urllib.parse import parse_qsl
@@ -18,12 +17,6 @@ NOW = "(now)"
 CLOCK_SLACK = 2
 CALLS, AT_LEAST_ONE = "calls to ", "any "
 """These begin the names of the tables that calls are compared as, and of those in which only a lack counts."""
-KEY_NAMES = [
-    re.compile(r"idempoten|dedup|clienttoken$"),
-    re.compile(r"eventid$"),
-    re.compile(r"(webhook|message|delivery|notification|svix|^ce)id$"),
-    re.compile(r"requestid$"),  # all the calls of one request may share it, so their bodies must be equal too
-]
 
 
 class Effects:
@@ -112,19 +105,8 @@ def _distinct(calls: Iterable[OutboundCall]) -> Sequence[OutboundCall]:
         elif call.method in ("PUT", "DELETE"):
             kept[resource] = call
         else:
-            kept.setdefault((resource, _key(call) or number), call)
+            kept.setdefault((resource, call.idempotency_key or number), call)
     return list(kept.values())
-
-
-def _key(call: OutboundCall) -> str | None:
-    """What a receiver would know a repeat by. Where there is an idempotency key, it alone counts."""
-    body = _body(call)
-    fields = [*call.headers.items(), *(body.items() if isinstance(body, dict) else ())]
-    named = {re.sub(r"[\W_]", "", name).lower(): value for name, value in fields if value not in (None, "")}
-    for pattern in KEY_NAMES:
-        if keys := sorted((name, str(value)) for name, value in named.items() if pattern.search(name)):
-            return repr((keys, body if pattern is KEY_NAMES[-1] else None))
-    return None
 
 
 def _body(call: OutboundCall) -> Any:

@@ -18,6 +18,7 @@ from feynman_harness.oracles.violation import (
     Violation,
 )
 from feynman_harness.report.record import Harm
+from feynman_harness.scenario.fidelity import REDIRECTS
 from feynman_harness.trial.baseline import Baseline
 from feynman_harness.trial.history import Attempt, History
 from feynman_harness.trial.plans import CheckUp, Injection, Pause, Schedule
@@ -101,7 +102,10 @@ def _after_a_fault(history: History, baseline: Baseline) -> Iterator[Violation]:
     is_first_try_stored = earlier and any(
         step.committed_writes and step.finished_at < last.sent_at for step in history.points.values()
     )
-    orders = [ONCE, *[TWICE] * bool(is_first_try_stored), *[NOT_AT_ALL] * (not last.is_success)]
+    # A form that is refused is shown again with 200, where one that is accepted redirects.
+    is_shown_again = last.status == 200 and baseline.runs[0].statuses[0] in REDIRECTS
+    is_refusal = not last.is_success or is_shown_again
+    orders = [ONCE, *[TWICE] * bool(is_first_try_stored), *[NOT_AT_ALL] * is_refusal]
     # A session that lived in the memory of a killed process is gone, and its client would sign in again.
     answers = {} if history.restarted and last.status in (401, 403) else {0: last}
     nearest = min((_distance(history, baseline, order, answers) for order in orders), key=lambda d: d.size)
@@ -157,17 +161,24 @@ def _distance(
     times = [time for run in (*runs, history) for time in run.span]
     found = differences(clean, effects.of(history), baseline.serials, (min(times), max(times)))
     found = [d for d in found if not (d.kind == "added" and d.where.startswith(f"db.{AT_LEAST_ONE}"))]
-    expected = dict(zip(order, runs[0].statuses, strict=False)) if runs else {}
+    expected = {
+        side: tries[-1] for run in runs[:1] for side, tries in zip(order, run.attempts, strict=False) if tries
+    }
     wrong = [
-        f"answered {answers[side].status}, not {status}"
-        for side, status in expected.items()
-        if side in answers and _class_of(answers[side].status) != _class_of(status)
+        f"answered {_in_words(answers[side])}, not {_in_words(usual)}"
+        for side, usual in expected.items()
+        if side in answers and _class_of(answers[side]) != _class_of(usual)
     ]
     return Distance(order, found, wrong)
 
 
-def _class_of(status: int | None) -> int:
-    return max((status or 500) // 100, 3)
+def _class_of(attempt: Attempt) -> int:
+    """201 against 200, or 403 against 422, is no fault when the rows agree."""
+    return max((attempt.status or 500) // 100, 4 if attempt.reports_error else 3)
+
+
+def _in_words(attempt: Attempt) -> str:
+    return f"{attempt.status or 'nothing'}{' with an error' * attempt.reports_error}"
 
 
 def _harm(history: History, baseline: Baseline, distance: Distance) -> Harm:

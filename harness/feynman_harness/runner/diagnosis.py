@@ -3,14 +3,18 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import httpx
 import psycopg
 
 from feynman_harness.errors import NotSupported, ServiceDied, StartError, UsageError, WaitTimeout
 from feynman_harness.runner.packages import import_driver
+from feynman_harness.scenario.case import Response
 from feynman_harness.scenario.client import Client
+from feynman_harness.scenario.fidelity import Fidelity
 from feynman_harness.scenario.sources.declared import scenario_of
+from feynman_harness.scenario.traffic import Traffic
 from feynman_harness.target.connection_advice import connection_advice
 from feynman_harness.target.lab import Lab
 from feynman_harness.target.spec import Operation, Rule
@@ -63,6 +67,11 @@ def _looks(lab: Lab, stack: Stack) -> Iterator[tuple[str, Callable[[], object]]]
     target = lab.target
     if any(pack.manifest.relations for pack in lab.packs):
         yield "each relation has the columns that its pack reads", partial(_relations, lab, stack)
+    if target.traffic:
+        yield (
+            "the traffic replays as it was recorded",
+            partial(_traffic, stack, target.folder / target.traffic),
+        )
     for operation in target.operations:
         yield f"the operation {operation.name} succeeds", partial(_operation, stack, operation)
     for pack in lab.packs:
@@ -107,6 +116,14 @@ def _operation(stack: Stack, operation: Operation) -> None:
             )
     if until := operation.until:
         stack.wait(lambda: _finds_rows(stack, until), "`until` to return a row. Is the worker in `start`?")
+
+
+def _traffic(stack: Stack, path: Path) -> None:
+    client, fidelity = Client(stack), Fidelity()
+    for case in Traffic(path):
+        fidelity.add(case, Response.of(client.send(case)))
+    if doubts := fidelity.doubts():
+        raise Misconfigured("\n".join(doubts))
 
 
 def _database(stack: Stack) -> None:

@@ -5,6 +5,8 @@ import time
 
 import httpx
 
+from feynman_harness.scenario.case import Response
+from feynman_harness.scenario.fidelity import is_success
 from feynman_harness.trial.history import Attempt
 from feynman_harness.trial.operation import Work
 
@@ -81,4 +83,6 @@ class Caller:
         status = response.status_code
         asks_to_wait = status >= 400 and "retry-after" in response.headers
         is_final = status < 500 and status not in TRY_AGAIN and not asks_to_wait
-        return Attempt(status, response.text, is_final, sent_at, time.monotonic()), asks_to_wait
+        answered_at = time.monotonic()
+        reports_error = status < 400 and not is_success(Response.of(response))
+        return Attempt(status, response.text, is_final, sent_at, answered_at, reports_error), asks_to_wait

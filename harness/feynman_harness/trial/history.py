@@ -25,10 +25,12 @@ class Attempt:
     """False if a client would send the request again."""
     sent_at: float = 0
     answered_at: float = 0
+    reports_error: bool = False
+    """Its body says that it failed, as GraphQL's does under the status 200."""
 
     @property
     def is_success(self) -> bool:
-        return self.is_final and (self.status or 0) < 400
+        return self.is_final and (self.status or 0) < 400 and not self.reports_error
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,7 @@ class Scheduler:
         trial, active = self._trial, time.monotonic()
         # Only while the other side is stopped in mid-way can this one be waiting for it in the process.
         may_stall = (other.started and not other.ended) or trial.log.held_count or self._workers
-        limit = max(STALL_SECONDS, 2 * self._slowest) if may_stall else trial.patience
+        limit = max(STALL_SECONDS, 2 * self._slowest) if may_stall else trial.full_patience
         began = active
         busy: list[bool] = []
 
@@ -98,12 +98,12 @@ class Scheduler:
             now = time.monotonic()
             if now > active + limit / 2:
                 busy.append(trial.service.idle.is_computing())
-            if now > active + limit and sum(busy) > len(busy) / 2 and now < began + trial.patience:
+            if now > active + limit and sum(busy) > len(busy) / 2 and now < began + trial.full_patience:
                 active = now  # it is slow, not waiting
                 busy.clear()
             return "stalled" if now > active + limit else None
 
-        return wait_for(turn, "a side's next step", trial.patience + 2 * limit)
+        return wait_for(turn, "a side's next step", trial.full_patience + 2 * limit)
 
     def _start(self, side: Side) -> None:
         side.started = True

@@ -13,6 +13,7 @@ from feynman_harness.target.spec import Rule
 from feynman_harness.trial.background import SLOW_LOOP_SECONDS
 from feynman_harness.trial.caller import Caller
 from feynman_harness.trial.history import Exit, History, Moment, RuleResult, Stall
+from feynman_harness.trial.idle import RESTLESS_SECONDS
 from feynman_harness.trial.naming import Namer
 from feynman_harness.trial.operation import Operation, Work
 from feynman_harness.trial.pace import Pace
@@ -167,9 +168,14 @@ class Trial:
         return (
             time.monotonic() >= last_sign + max(pause, self.pace.pause)
             and not self.silent_loops(max(last_write, self.last_fault), self.awaited_loops())
-            and self.service.idle.is_idle()
+            and (self.service.idle.is_idle() or self._only_loops_run(last_sign))
             and self.last_write() == last_write
         )
+
+    def _only_loops_run(self, last_sign: float) -> bool:
+        """On a loaded machine quick loops may never leave the service idle, so a long silence has to do."""
+        silence = min(self.patience / 2, RESTLESS_SECONDS)
+        return bool(self.pace.background.periods) and time.monotonic() > last_sign + silence
 
     def loops(self) -> dict[str, float]:
         """Those that could take up what this trial has written."""

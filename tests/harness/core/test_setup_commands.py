@@ -10,7 +10,7 @@ REPLY = '[[model_replies]]\ncontent = "fine"\n'
 
 def test_init_writes_a_valid_file_and_never_overwrites(tmp_path):
     assert feynman("init", cwd=tmp_path).status == 0
-    assert load_target(str(tmp_path)).operations
+    assert load_target(str(tmp_path)).traffic
     (tmp_path / "feynman.toml").write_text("mine")
 
     assert feynman("init", cwd=tmp_path).status == 2

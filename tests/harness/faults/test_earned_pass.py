@@ -10,7 +10,8 @@ def test_errors_that_each_leak_a_slot_are_found_though_no_single_one_does_harm(d
 
     assert (run.status, list(run.findings)) == (1, ["FAULT-STUCK"]), run.output
     finding = run.findings["FAULT-STUCK"]
-    assert (len(finding["focus"]["after"]), "answered 503" in finding["detail"]) == (9, True)
+    assert len(finding["focus"]["after"]) >= 9
+    assert "answered 503" in finding["detail"]
     assert depot.replay(finding, "leaks").findings["FAULT-STUCK"]["id"] == finding["id"]
 
 

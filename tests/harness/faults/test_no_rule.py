@@ -9,7 +9,8 @@ from tests.support.command import feynman
 pytestmark = pytest.mark.slow
 PLACE = '{ method = "POST", path = "/orders", json = { quantity = 2, key = "k1" } }'
 EDITS = "\n".join(
-    f'[[operations]]\nname = "{name}"\ngiven = [{PLACE}]\nrequest = {{ method = "POST", path = "/edit", json = {body} }}'
+    f'[[operations]]\nname = "{name}"\ngiven = [{PLACE}]\n'
+    f'request = {{ method = "POST", path = "/edit", json = {body} }}'
     for name, body in {"cancel": '{ state = "cancelled" }', "note": '{ note = "fragile" }'}.items()
 )
 

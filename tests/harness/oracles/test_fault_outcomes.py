@@ -1,9 +1,10 @@
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
 
 from feynman_harness.trial.background import Background
-from feynman_harness.trial.history import History
+from feynman_harness.trial.history import Attempt, History
 from feynman_harness.trial.pace import Pace
 from feynman_harness.trial.plans import CheckUp, Restart
 from tests.harness.oracles.scripted import (
@@ -172,3 +173,11 @@ def test_a_service_that_has_had_faults_must_still_do_the_work(status, effects, h
     assert verdicts(history(CheckUp(), [[status]], *effects), once(ORDER)) == [
         ("FAULT-STUCK", h) for h in harms
     ]
+
+
+def test_an_error_under_status_200_and_a_form_that_is_shown_again_are_refusals():
+    graphql = replace(faulted([200]), attempts=((Attempt(200, reports_error=True),),))
+
+    assert verdicts(graphql, once(ORDER)) == []
+    assert verdicts(faulted([200]), clean((0,), [302], ORDER)) == []
+    assert verdicts(faulted([302]), clean((0,), [302], ORDER)) == [(CLAUSE, "lost")]

@@ -8,8 +8,12 @@ from urllib.parse import parse_qsl
 
 MODEL, CALLBACKS = "model", "callbacks"
 IDEMPOTENT_METHODS = ("GET", "HEAD", "PUT", "DELETE", "OPTIONS")
-# In lower case, without `-` and `_`.
-KEY_NAME = re.compile(r".*idempoten(cy|ce|t)(key|token|id)|x?(eventid|webhookid)")
+# In lower case, without `-` and `_`, and the surest first.
+KEY_NAMES = [
+    re.compile(r".*(idempoten(cy|ce|t)|dedup(e|lication)?)(key|token|id)|clienttoken"),
+    re.compile(r".*eventid"),
+    re.compile(r".*(webhook|message|delivery|notification)id|ceid"),
+]
 
 
 @dataclass
@@ -27,10 +31,10 @@ class OutboundCall:
     @property
     def idempotency_key(self) -> str | None:
         """What tells the upstream that this is a repeat: a header, or a top-level field of a JSON body or a form."""
-        for name, value in [*self.headers.items(), *_fields(self.body).items()]:
-            if value not in (None, "") and KEY_NAME.fullmatch(re.sub("[-_]", "", name.lower())):
-                return str(value)
-        return None
+        fields = [*self.headers.items(), *_fields(self.body).items()]
+        named = {re.sub("[-_]", "", name.lower()): value for name, value in fields if value not in (None, "")}
+        keys = (value for pattern in KEY_NAMES for name, value in named.items() if pattern.fullmatch(name))
+        return next(map(str, keys), None)
 
 
 def _fields(body: bytes) -> Mapping[str, object]:
