@@ -7,7 +7,7 @@ PYTEST := $(BIN)/pytest -q -n $(WORKERS) --dist loadgroup
 OUT ?= benchmark.json
 
 .PHONY: verify test lint docs test-harness test-clients test-redis test-browser test-packaging test-lowest
-.PHONY: test-migration-tools examples mutants soak bench clean runtime development
+.PHONY: test-migration-tools examples mutants mutation-sample soak bench clean runtime development
 
 verify: runtime  ## Judge the reference engine; the report is in feynman-report/
 	$(BIN)/feynman verify --target reference
@@ -57,6 +57,10 @@ examples: development  ## The Node, Go and Procrastinate examples, and the tutor
 mutants: development  ## Small faults planted in the engine, each of which a named clause must catch
 	$(PYTEST) tests/mutants
 
+mutation-sample: runtime  ## 100 mutants that Cosmic Ray makes, judged by the packs; a second run resumes
+	$(PIP) --editable '.[mutation]'
+	nice -n 15 $(BIN)/python -m tests.mutants.sample
+
 soak: development  ## Bounded loads with injected faults, and Schemathesis
 	@scripts/ensure redis
 	$(PYTEST) tests/soak
@@ -66,7 +70,7 @@ bench: development  ## Our speed as ratios to the peers', written to OUT
 	$(BIN)/python -m benchmarks --out "$(OUT)"
 
 clean:
-	rm -rf .venv .venv-* feynman-report
+	rm -rf .venv .venv-* feynman-report mutation-sample
 
 runtime development: %: .venv/%
 	@scripts/ensure postgresql

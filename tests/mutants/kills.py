@@ -28,6 +28,10 @@ def all_passed(results):
     return statuses == {"passed"} and len(results.items) == len(results.plan)
 
 
+def is_timeout(clause, summary):
+    return bool(TIMEOUT.match(summary)) or clause in (FINISHES, RESUMES)
+
+
 def _objection(mutant, result, clause):
     findings = [finding for finding in result.findings if finding.clause == clause]
     if not findings:
@@ -41,8 +45,9 @@ def _flaw(mutant, finding):
         return "the edit itself is broken"
     if DEATH.match(finding.summary) and finding.clause != SURVIVES:
         return "a process died"
-    ran_out = TIMEOUT.match(finding.summary) or finding.clause in (FINISHES, RESUMES)
-    if ran_out and not (mutant.waits_for and mutant.waits_for in finding.summary):
+    if is_timeout(finding.clause, finding.summary) and not (
+        mutant.waits_for and mutant.waits_for in finding.summary
+    ):
         return "a wait ran out that the mutant does not name"
     if finding.focus.get("fault") == "none" or finding.focus.get("switches") == []:
         return "it fails with no fault and no preemption, which proves nothing of the search"

@@ -3,7 +3,7 @@
   level: convention
   says: >-
     An id may have 200 characters, a title 2,000, an explanation 100,000 and a content 300,000. One more is
-    refused.
+    refused. A body may have 5 MiB.
   advice: State a limit for each field, and refuse what is over it. Never cut a value to fit.
 - id: EV-LIMIT-2
   source: M-AI-05 §3.1, §4.2

@@ -122,9 +122,10 @@ def test_a_lease_and_a_messages_lock_last_thirty_seconds(lab: Lab, timed_stack: 
         }
         slack = time.time() - began + CLOCK_SLACK
     for name, left in seconds_left.items():
-        assert LEASE_SECONDS - slack <= left <= LEASE_SECONDS + CLOCK_SLACK, (
-            f"Expected a {name} of {LEASE_SECONDS} s, got one with {left:.1f} s left after {slack:.1f} s"
-        )
+        if not LEASE_SECONDS - slack <= left <= LEASE_SECONDS + CLOCK_SLACK:
+            raise AssertionError(
+                f"Expected a {name} of {LEASE_SECONDS} s, got one with {left:.1f} s left after {slack:.1f} s"
+            )
 
 
 @clause("EV-DELAY-3")

@@ -36,9 +36,8 @@ def test_the_providers_replies_lead_to(row_learner: Learner, row: Row) -> None:
         assert job.row["error_message"]
     fewest, most = row["calls"] if isinstance(row["calls"], list) else [row["calls"]] * 2
     assert fewest <= len(job.calls()) <= most, f"The model got {len(job.calls())} calls, not {row['calls']}"
-    assert len(job.calls()) % row.get("rounds", 1) == 0, (
-        f"Expected {row['rounds']} attempts with as many calls each, got {len(job.calls())} calls"
-    )
+    if len(job.calls()) % row.get("rounds", 1):
+        raise AssertionError(f"Expected {row['rounds']} equal attempts, got {len(job.calls())} calls in all")
     assert len(job.rows("result")) == (job.state == "succeeded")
     if "attempts" in row:
         assert job.row["attempt_count"] == row["attempts"], (

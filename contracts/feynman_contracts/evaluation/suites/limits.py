@@ -1,12 +1,13 @@
 """M-AI-05 §3.1, §4, §11 and §12: a value at its limit arrives whole, from request to prompt to row to answer."""
 
+import json
 from typing import Any
 
 import pytest
 
 from feynman_harness.api import Reply, Row, clause, matrix
 
-from ..client import Draft, Item, Job, Learner, json_of, unique
+from ..client import SUBMIT_PATH, Draft, Item, Job, Learner, json_of, unique
 from ..texts import assert_holds, assert_whole, text_of
 
 # The limits of the output are the contract's (§4.1). Those of a request and a card are the reference engine's.
@@ -129,6 +130,12 @@ def test_a_field_has_from_one_character_to_its_limit(learner: Learner, field: st
     learner.send(_with_texts(learner.draft(), {field: limit}))
     refusal = json_of(learner.post(_with_texts(learner.draft(), {field: limit + 1})), 400, "message")
     assert field in str(refusal["message"]), f"The refusal does not name `{field}`: {refusal['message']}"
+
+
+@clause("EV-LIMIT-1")
+def test_a_body_may_have_five_mebibytes(learner: Learner) -> None:
+    body = json.dumps(learner.draft().body).ljust(5 * 2**20)
+    json_of(learner.request("POST", SUBMIT_PATH, content=body), 201, "jobId")
 
 
 @clause("EV-LIMIT-1")
