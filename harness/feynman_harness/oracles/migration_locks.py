@@ -22,7 +22,9 @@ def is_blocking(use: TableUse) -> bool:
     return use.lock in BLOCKS_WRITES and (use.scanned or use.rewritten)
 
 
-def use_between(before: Look, after: Look, oid: int, name: str, rows: int, is_query: bool) -> TableUse | None:
+def use_between(
+    before: Look, after: Look, oid: int, name: str, rows: int, may_be_brief: bool
+) -> TableUse | None:
     """What happened to a table of `rows` rows between two looks."""
     if oid not in before.tables or oid not in after.tables:
         return None
@@ -33,17 +35,17 @@ def use_between(before: Look, after: Look, oid: int, name: str, rows: int, is_qu
     # VACUUM FULL and REINDEX DATABASE have committed, and so let go of their locks, by the time that we look.
     implied = "AccessExclusiveLock" if oid in rebuilt else "ShareLock" if rebuilt else ""
     lock = max(filter(None, [now.lock, implied]), key=WEAKEST_FIRST.index, default="")
-    scanned = bool(rebuilt) or _was_scanned(was, now, oid, rows, is_query)
+    scanned = bool(rebuilt) or _was_scanned(was, now, oid, rows, may_be_brief)
     return TableUse(name, lock, scanned, oid in rebuilt) if lock or scanned else None
 
 
-def _was_scanned(was: TableState, now: TableState, oid: int, rows: int, is_query: bool) -> bool:
+def _was_scanned(was: TableState, now: TableState, oid: int, rows: int, may_be_brief: bool) -> bool:
     """A query that stops at one row, found by its key or by LIMIT 1, is as quick on a table of any size."""
     for part, counts in now.parts.items():
         earlier = was.parts.get(part)
         scans = counts.scans - (earlier.scans if earlier else 0)
         read = counts.rows - (earlier.rows if earlier else 0)
-        if scans > 0 and (not is_query or read > scans or (part == oid and rows <= 1)):
+        if scans > 0 and (not may_be_brief or read > scans or (part == oid and rows <= 1)):
             return True
     return False
 

@@ -4,7 +4,7 @@ A clone keeps those ids, so they tell a renamed thing from a new one.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from psycopg import sql
 
@@ -22,7 +22,8 @@ select c.oid, nspname, relname, relkind = 'p' as has_partitions, relispartition,
        (select conkey from pg_constraint where conrelid = c.oid and contype = 'p') as key,
        (select json_agg(json_build_array(
                    attnum, attname, format_type(atttypid, atttypmod), format_type(atttypid, -1),
-                   typcategory, attnotnull) order by attnum)
+                   typcategory, attnotnull,
+                   (select json_object_agg(oid, enumlabel) from pg_enum where enumtypid = atttypid)) order by attnum)
         from pg_attribute join pg_type t on t.oid = atttypid
         where attrelid = c.oid and attnum > 0 and not attisdropped) as columns
 from pg_class c join pg_namespace n on n.oid = relnamespace
@@ -89,6 +90,8 @@ class Column:
     category: str
     """PostgreSQL's letter for it: S for strings, N for numbers."""
     not_null: bool
+    labels: Mapping[str, str] | None = field(default=None, compare=False)
+    """An enum's, by their ids."""
 
 
 @dataclass(frozen=True)

@@ -111,7 +111,7 @@ class _Comparison:
         found = Loss("values", self._old.name, old.name, 0, [])
         if old in self._key or (lacks_rows and not self._key):
             return found
-        found = self._differing(old, new, _of("o", old), _text(new))
+        found = self._differing(old, new, _with_new_labels(old, new), _text(new))
         if found.count and old.type != new.type:
             with suppress(psycopg.DataError, psycopg.ProgrammingError):  # the types do not convert
                 found = self._differing(old, new, *_in_one_type(old, new))
@@ -153,6 +153,14 @@ class _Comparison:
         return self._db.exists(
             SQL("select from {} o where {} is null limit 1").format(BEFORE, _of("o", column))
         )
+
+
+def _with_new_labels(old: Column, new: Column) -> Composable:
+    """The old value, but for an enum's labels that were renamed."""
+    was, now = old.labels or {}, new.labels or {}
+    cases = [SQL("when {} then {}").format(was[oid], now[oid]) for oid in was.keys() & now.keys()]
+    value = _of("o", old)
+    return SQL("case {} {} else {} end").format(value, SQL(" ").join(cases), value) if cases else value
 
 
 def _in_one_type(old: Column, new: Column) -> tuple[Composable, Composable]:

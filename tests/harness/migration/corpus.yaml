@@ -10,6 +10,8 @@ widen columns: {sql: "alter table users alter city type text, alter email type v
 timestamp to timestamptz in UTC: {sql: "set timezone = 'UTC'; alter table users alter joined type timestamptz"}
 rename a column and a table: {sql: alter table users rename city to town; alter table teams rename to groups}
 drop what holds no value: {sql: alter table users drop unused; drop table drafts}
+rename an enum's value: {sql: "alter type state rename value 'new' to 'open'"}
+change a table's only row by its key: {sql: alter table settings add n int; update settings set n = 1 where id = 1}
 drop an index: {sql: drop index users_mentor}
 a new table with its index and foreign key:
   sql: |
@@ -67,6 +69,8 @@ change types and keep every value:
     alter table users alter credit type numeric(12, 4), alter settings type jsonb using settings::jsonb,
       alter id type bigint;
     alter table visits alter seconds type numeric(6, 1)
+a new column with a foreign key, which needs no scan:
+  script: alter table users add boss_id int references users;
 
 # Rows, values and constraints
 drop a column: {sql: alter table users drop city, finds: ["DATA: users.city dropped"]}
@@ -142,6 +146,12 @@ backfill in the same message:
 an index in a DO block that commits:
   script: do $$ begin create index on users (city); commit; end $$;
   finds: ["LOCK: users locked during do $$"]
+backfill a table of one row through its index:
+  sql: alter table settings add n int; update settings set n = 1 where id > 0
+  finds: ["LOCK: settings locked during update"]
+a constraint on a domain: {sql: alter domain amount add check (value > 0), finds: ["LOCK: settings"]}
+an identity column: {sql: alter table visits add id int generated always as identity, finds: ["LOCK: visits"]}
+cluster: {sql: cluster users using users_pkey, finds: ["LOCK: users locked during cluster"]}
 vacuum full: {script: vacuum full users;, finds: ["LOCK: users locked during vacuum"]}
 reindex: {script: reindex table users;, finds: ["LOCK: users locked during reindex"]}
 

@@ -4,7 +4,10 @@ import copy
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from itertools import pairwise
+
+from pglast.parser import ParseError, parse_sql_json
 
 from feynman_harness.channels.postgres.inspection import Inspector, Statement
 from feynman_harness.channels.postgres.proxy import NO_TLS, Proxy
@@ -178,12 +181,25 @@ def _as_history(statements: Sequence[Statement], watched: Sizes) -> list[Execute
     return history
 
 
+@lru_cache(maxsize=64)
+def _has_an_equality(statement: str) -> bool:
+    """As PostgreSQL's parser reads it: `=` and IN are operators of that name, and SET's sign is none."""
+    try:
+        return '"name":[{"String":{"sval":"="}}]' in parse_sql_json(statement)
+    except (ParseError, UnicodeError):
+        return False
+
+
 def _uses(statement: Statement, looks: Sequence[Look], watched: Sizes, word: str) -> tuple[TableUse, ...]:
     uses = []
     for (before, after), answer in zip(pairwise(looks), statement.answers[1:], strict=True):
         is_query = answer.moment != "ddl_command_end" and word not in SCHEMA_WORDS
         for table, rows in watched.items():
-            if use := use_between(before, after, table.oid, table.name, rows, is_query):
+            # In a table of one row, the counts cannot tell a look-up by key from a walk through the index.
+            may_be_brief = is_query and (
+                rows > 1 or word in ROUTINE_WORDS or _has_an_equality(statement.text)
+            )
+            if use := use_between(before, after, table.oid, table.name, rows, may_be_brief):
                 # TRUNCATE gives a table a new, empty file, which takes no time.
                 uses.append(TableUse(use.table, use.lock) if word == "truncate" else use)
     return tuple(dict.fromkeys(uses))
