@@ -12,13 +12,18 @@ from dataclasses import replace
 from feynman_harness.channels.postgres.sql import may_write, names
 from feynman_harness.channels.step import Step
 from feynman_harness.postgres.changes import Change
-from feynman_harness.trial.background import SLOW_LOOP_SECONDS, Background, learn_background, table_words
+from feynman_harness.trial.background import (
+    LONG_WATCH_SECONDS,
+    SLOW_LOOP_SECONDS,
+    Background,
+    learn_background,
+    table_words,
+)
 from feynman_harness.trial.service import LiveService
 from feynman_harness.waiting import happens
 
 SHORT_WATCH_SECONDS = 1.1
 """Long enough to see a loop that polls each second."""
-LONG_WATCH_SECONDS = 16
 CHAIN_SECONDS = 1
 """A write that follows another this soon belongs to the same piece of work."""
 

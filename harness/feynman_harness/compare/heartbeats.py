@@ -1,9 +1,10 @@
 """Writes that a service makes with no request behind them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from feynman_harness.compare.observation import START, TRANSIENT, Row
+from feynman_harness.compare.observation import START, TRANSIENT, Row, row_of
+from feynman_harness.postgres.changes import Change
 from feynman_harness.values import instant
 
 
@@ -15,13 +16,19 @@ def is_touch(row: Row) -> bool:
 class Heartbeats(dict[str, dict[str, Any]]):
     """By pattern, the values that all such rows have: a `tick` must not hide the other rows of its table."""
 
-    def add(self, pattern: str, samples: Sequence[Mapping[str, Any]] = ()) -> None:
-        first = samples[0] if samples else {}
-        self[pattern] = {
-            column: value
-            for column, value in first.items()
-            if all(sample.get(column) == value for sample in samples) and not instant(str(value))
-        }
+    def learn(self, changes: Iterable[Change]) -> None:
+        for change in changes:
+            row = row_of(change)
+            steady = {
+                column: value
+                for column, value in row.values.items()
+                if column not in row.changed and not instant(str(value))
+            }
+            self.add(row.pattern(change.table, change.operation), steady)
+
+    def add(self, pattern: str, values: Mapping[str, Any]) -> None:
+        known = self.get(pattern, values)
+        self[pattern] = {column: value for column, value in known.items() if values.get(column) == value}
 
     def covers(self, table: str, operation: str, row: Row) -> bool:
         marks = self.get(row.pattern(table, "insert" if operation in (START, TRANSIENT) else operation))

@@ -81,7 +81,11 @@ class Noise:
             variation.spread = spread
         return variation
 
-    def note_heartbeats(self, *sides: Heartbeats) -> None:
-        for pattern in set().union(*sides) - self.heartbeats.keys():
-            self.heartbeats.add(pattern, [side[pattern] for side in sides if pattern in side])
-            self.note(pattern, "heartbeat")
+    def note_heartbeats(self, *olds: Heartbeats, new: Heartbeats | None = None) -> None:
+        """Only the old variant's count. The new one's may widen them, as when its rows name its version."""
+        for pattern, values in (item for old in olds for item in old.items()):
+            if pattern not in self.heartbeats:
+                self.note(pattern, "heartbeat")
+            self.heartbeats.add(pattern, values)
+            if new and pattern in new:
+                self.heartbeats.add(pattern, new[pattern])

@@ -9,24 +9,10 @@ import psutil
 from feynman_harness.target.stack import Stack
 
 SHELLS = ("sh", "dash", "bash")
-# Sleeping, or queueing for a leader's advisory lock, is waiting. An open transaction that wrote is work.
-BACKENDS = """
-select pid, backend_xid is not null
-    or state = 'active' and coalesce(wait_event, '') not in ('PgSleep', 'advisory') as is_busy
-from pg_stat_activity
-where strpos(datname, current_database()) > 0 and backend_type = 'client backend'
-    and application_name <> 'feynman-harness'
-"""
-# A session that has ended is still in the count.
-HAD_A_CLIENT = """
-select count(*) filter (where application_name <> 'feynman-harness') > 0
-    or count(*) < (select sessions from pg_stat_database where datname = current_database())
-from pg_stat_activity where datname = current_database() and backend_type = 'client backend'
-"""
 
 
 class Activity:
-    """Reads the scheduler's view from /proc. Where there is none, PostgreSQL's view is all there is."""
+    """Reads the scheduler's view from /proc. Where there is none, no thread seems to run."""
 
     def __init__(self, stack: Stack) -> None:
         self._stack = stack
@@ -51,17 +37,6 @@ class Activity:
                     return True
         return threads != 1
 
-    def has_connected(self) -> bool:
-        return bool(self._stack.db.value(HAD_A_CLIENT))
-
-    def is_busy(self) -> bool:
-        # The service before and after its database, so that work in passing between them is seen.
-        if self.is_running():
-            return True
-        backends = self._stack.db.rows(BACKENDS)
-        busy = any(row["is_busy"] or _can_run(f"/proc/{row['pid']}", b"(postgres)") for row in backends)
-        return busy or self.is_running()
-
     def is_running(self) -> bool:
         for pid in self._pids:
             with suppress(OSError):
@@ -77,17 +52,11 @@ def _is_event_loop(descriptor: Path) -> bool:
     return False
 
 
-def _can_run(folder: str, name: bytes = b"") -> bool:
-    """True also while it waits for a core or for the disk. `name` guards against another machine's pid."""
-    return _stat(folder, name)[0] in (b"R", b"D")
-
-
-def _stat(folder: str, name: bytes = b"") -> list[bytes]:
-    """The state, the parent and the process group."""
+def _can_run(folder: str) -> bool:
+    """True also while it waits for a core or for the disk."""
     try:
         with open(f"{folder}/stat", "rb", buffering=0) as file:  # noqa: PTH123
             line = file.read(200)
     except OSError:
-        line = b""
-    fields = line.rpartition(b")")[2].split(maxsplit=3)
-    return fields if name in line and len(fields) > 2 else [b""] * 3
+        return False
+    return line.rpartition(b")")[2][1:2] in (b"R", b"D")

@@ -10,6 +10,8 @@ from feynman_harness.channels.step import Step
 from feynman_harness.postgres.changes import Change
 
 SLOW_LOOP_SECONDS = 2
+LONG_WATCH_SECONDS = 16
+"""How long a service is watched for a slow poll or a timer, unless `background_seconds` says otherwise."""
 JITTER_SECONDS = 0.5
 SHORTEST_RECURRENCE = 0.25
 """Sightings that all lie closer together are one burst, as when a pool fills."""

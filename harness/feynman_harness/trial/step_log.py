@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 
 from feynman_harness.channels.step import Action, Gate, Step
@@ -42,6 +42,12 @@ class StepLog(Gate):
         taken = list(self.steps)
         del self.steps[: len(taken)]
         return taken
+
+    def forget_all_but(self, statements: Collection[str]) -> None:
+        """A service that puts names into its SQL has no end of statements, which a long run must not pile up."""
+        for times in (self.last_success, self.last_write):
+            for sql in times.copy().keys() - set(statements):
+                del times[sql]
 
     async def before(self, step: Step) -> Action:
         while step.opens and self._holds(step):

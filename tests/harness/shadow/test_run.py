@@ -67,6 +67,17 @@ def test_a_service_that_uses_another_database_is_no_pass(compare, shop, postgres
     assert (check.status, "never connected" in check.detail) == ("inconclusive", True)
 
 
+def test_a_heartbeat_must_go_on_and_hides_no_update_of_another_row(compare, shop):
+    write_traffic(shop, order())
+
+    assert causes(compare(CHANGE="no_heartbeat", HEARTBEAT=1)) == [
+        "A heartbeat in db.workers is missing, in the starting state."
+    ]
+    assert causes(compare(CHANGE="other_worker", HEARTBEAT=1)) == [
+        "There is an extra change to a row of db.workers, in 1 of 1 cases."
+    ]
+
+
 def test_a_heartbeat_hides_no_other_row_of_its_table(compare, shop):
     write_traffic(shop, order(path="/orders?jwt=production&page=2"))
 

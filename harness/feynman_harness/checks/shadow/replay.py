@@ -27,13 +27,15 @@ class Replay:
         self._pool = pool
         self._redactor = redactor
 
-    def play(self, case: Case, route: str, *, is_last: bool, like: Hashable = None) -> list[Observation]:
-        """`like` is the shape of the effects that the case had in an earlier run."""
+    def play(
+        self, case: Case, route: str, *, horizon: float | None = None, like: Hashable = None
+    ) -> list[Observation]:
+        """The last case has a `horizon` for late work. `like` is the shape of its effects in an earlier run."""
         try:
             answers = self._send(case)
             self.settler.after_case(route, answers, like)
-            if is_last:
-                self.settler.after_traffic()
+            if horizon is not None:
+                self.settler.after_traffic(horizon)
         except (ServiceDied, Inconclusive) as error:
             raise self._blame(case, error) from None
         return [instance.finish(answer) for instance, answer in zip(self.instances, answers, strict=True)]
@@ -52,7 +54,7 @@ class Replay:
     def _blame(self, case: Case, error: Exception) -> Exception:
         place = f"At {case.source} ({case.route})"
         if isinstance(error, Inconclusive):
-            return Inconclusive(f"{place}: {error}")
+            return type(error)(f"{place}: {error}")
         olds = self.instances[:-1] if self.has_new else self.instances
         if any(process.died for instance in olds for process in instance.stack.processes):
             return Inconclusive(f"{place} the old variant died, so there is nothing to compare with: {error}")
@@ -60,8 +62,7 @@ class Replay:
 
 
 @contextmanager
-def launched(lab: Lab, plan: Plan, variants: Sequence[str], patience: float) -> Iterator[Replay]:
-    """The instances, once the work of starting up has passed."""
+def launched(lab: Lab, plan: Plan, variants: Sequence[str], patience: float = 0) -> Iterator[Replay]:
     redactor = Redactor(lab.secrets)
     if lab.variant in (plan.old, plan.new) and not plan.environments:
         lab = copy.copy(lab)
@@ -73,20 +74,19 @@ def launched(lab: Lab, plan: Plan, variants: Sequence[str], patience: float) -> 
             renames = Renames()
             # Like new, the control is set up anew, so that ids and times in seeded rows show as noise.
             if variant in plan.environments:
-                launching = lab.launch(env=plan.environments[variant])
+                launching = lab.launch(env=plan.environments[variant], wire=True)
             elif migrated := plan.migrated if variant == plan.new else None:
                 launching, renames = (
-                    lab.launch(migrated.variant, template=migrated.template),
+                    lab.launch(migrated.variant, template=migrated.template, wire=True),
                     migrated.renames,
                 )
             else:
-                launching = lab.launch(variant, twin=index == 1)
+                launching = lab.launch(variant, twin=index == 1, wire=True)
             stack = teardown.enter_context(launching)
             if plan.prepare:
                 plan.prepare(stack)
             return Instance(variant, stack, redactor, plan.until, plan.ignore, renames)
 
         instances = list(pool.map(launch, range(len(variants)), variants))
-        settler = Settler(instances, plan.quiet_seconds, patience)
-        settler.before_traffic()
+        settler = Settler(instances, plan.quiet_seconds, max(patience, lab.target.patience_seconds))
         yield Replay(instances, settler, pool, redactor)

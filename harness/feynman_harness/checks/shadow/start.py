@@ -73,7 +73,7 @@ class Start:
 
 def unwatched_digests(instance: Instance) -> dict[str, str]:
     """For each table that cannot be given a trigger, something that changes when its rows do."""
-    catalogue = _catalogue(instance, instance.log.out_of_reach)
+    catalogue = _catalogue(instance, instance.rows.out_of_reach)
     return {name: repr([part[2:] for part in parts]) for name, parts in catalogue.items()}
 
 
@@ -81,7 +81,7 @@ def _catalogue(instance: Instance, only: Collection[str] | None = None) -> dict[
     """The tables that have rows."""
     ignored = (*ALWAYS_IGNORED, *instance.ignored_tables)
     catalogue: dict[str, list[Part]] = {}
-    for prefix, db in instance.log.databases().items():
+    for prefix, db in instance.rows.databases().items():
         for table in db.rows(TABLES):
             name, identifier = prefix + table["name"], sql.Identifier(table["nspname"], table["relname"])
             is_left_out = is_version_table(table["name"]) or any(fnmatchcase(name, p) for p in ignored)

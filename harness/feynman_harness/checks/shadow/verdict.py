@@ -33,6 +33,7 @@ WRITES = {
     "delete": "deletion from",
     START: "row in",
     TRANSIENT: "short-lived row in",
+    "heartbeat": "heartbeat in",
     "interim": "state on the way in",
 }
 THINGS = {"model": "model call", "callbacks": "callback"}
@@ -236,8 +237,6 @@ def _blind_spots(result: Result) -> list[str]:
     if varying := [place for place, sort in result.noise.places if sort not in ("id", "time")]:
         named = one_line(result.redactor.plain(", ".join(sorted(varying))), 300)
         spots.append(f"These vary between two old runs, so a change in them may be hidden: {named}.")
-    if result.quiet_seconds:
-        spots.append(
-            f"Work that starts over {2 * result.quiet_seconds:.3g} s after the last effect is not seen."
-        )
+    if result.longest_wait:
+        spots.append(f"Work that starts over {result.longest_wait:.3g} s after its request may not be seen.")
     return spots

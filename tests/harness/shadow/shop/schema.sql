@@ -18,5 +18,5 @@ create table prices (item text, cents int, since timestamptz default now());
 insert into prices values ('tea', 300), ('cup', 500);
 create table audit (what text);
 create table sessions (id text, account int);
-create table workers (beats int, seen_at timestamptz);
-insert into workers values (0, now());
+create table workers (name text, beats int, seen_at timestamptz);
+insert into workers values ('main', 0, now()), ('spare', 0, now());

@@ -39,6 +39,8 @@ def place_order(body):
         "insert into orders (id, shop, note, region, took_ms) values (%s, (select id from shops), %s, %s, %s)",
         [order, body.get("note"), "eu" if "region" in CHANGES else "unknown", random.randrange(10**6)],
     )
+    if "other_worker" in CHANGES:
+        db.execute("update workers set beats = beats + 1, seen_at = now() where name = 'spare'")
     if "json_null" in CHANGES:
         db.execute("update orders set gift = 'null' where id = %s", [order])
     items = body["items"][::-1] if "reversed_rows" in CHANGES else body["items"]
@@ -82,6 +84,7 @@ def ship(order, body):
 def poll():
     time.sleep(random.random() * POLL)
     while True:
+        db.execute("select from orders where shipped_at is null")
         while waiting:
             ship(*waiting.pop(0))
         time.sleep(POLL)
@@ -89,7 +92,8 @@ def poll():
 
 def beat():
     while True:
-        db.execute("update workers set beats = beats + 1, seen_at = now()")
+        if "no_heartbeat" not in CHANGES:
+            db.execute("update workers set beats = beats + 1, seen_at = now() where name = 'main'")
         db.execute("insert into audit (what) values ('tick')")
         time.sleep(0.05)
 
