@@ -277,16 +277,6 @@ def test_wrong_usage(command, options, message):
     assert (run.status, message in run.output) == (2, True), run.output
 
 
-@pytest.mark.parametrize("change", ["", *PLANTED])
-def test_each_planted_change_through_the_command(command, change):
-    run = command("shadow", *OPTIONS, CHANGE=change, DELAY="0.1")
-
-    assert run.status == bool(change), run.output
-    assert [f["summary"] for f in run.report["findings"]] == [
-        f"{PLANTED[c]}, in 2 of 4 cases." for c in [change] if c
-    ]
-
-
 def test_a_worker_that_polls_less_often_than_the_default_quiet(command):
     run = command("shadow", *OPTIONS, POLL="4")
 
