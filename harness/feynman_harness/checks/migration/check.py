@@ -54,7 +54,7 @@ def _filled_by(lab: Lab, traffic: Plan) -> str:
         for process in old.stack.processes:
             process.kill()
         disconnect(db)
-        old.log.remove()
+        old.rows.remove()
         db.execute("vacuum")  # a dead row in an index would make a look-up by key seem a scan
         db.close()
         return lab.server.template(secrets.token_hex(), lambda _: None, base=db.name)
