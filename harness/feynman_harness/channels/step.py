@@ -4,6 +4,7 @@ A channel is a proxy or a scripted server between the service and something that
 traffic into steps, and asks a gate before and after each one.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from typing import Literal, Protocol, Self
@@ -51,6 +52,10 @@ class Step:
     channel: ChannelName = "postgres"
     faults: tuple[Fault, ...] = ()
     """The faults that fit it. Those of an SQL step follow from its place in its transaction instead."""
+    sent_at: float | None = None
+    """By time.monotonic(). Set where a step may have queued: a service's requests often share one Redis connection."""
+    queued_behind: Callable[[], Sequence[float]] = tuple
+    """When each of the commands was sent that now wait for this one on its connection."""
 
     # Known once it has run:
     wrote: bool = False

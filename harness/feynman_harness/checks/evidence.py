@@ -157,7 +157,8 @@ def _circumstance(finding: Confirmed, sides: tuple[str, str]) -> tuple[str, dict
             focus["after"] = [[one.point.id, one.fault.value] for one in earlier]
         return f"with {_brief(plan)}" + f", after {len(earlier)} other faults" * bool(earlier), focus
     if isinstance(plan, Pause):
-        return f"with the request stopped after {_brief(plan.point.label)}", {"pause": plan.point.id}
+        moment = "before" if plan.precedes_step else "after"
+        return f"with the request stopped {moment} {_brief(plan.point.label)}", {"pause": plan.id}
     if isinstance(plan, Schedule):
         switches = finding.history.interleaving.switches
         order = "one after the other"

@@ -1,7 +1,7 @@
 """The race search: every schedule of two requests, or two workers, up to a number of preemptions."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from feynman_harness.checks.examination import TRIES, Examination
@@ -54,15 +54,12 @@ class RaceSearch:
     def run_pauses(self, ids: Sequence[str] | None = None) -> None:
         """Race the request with its own worker: stop it after each step that the worker could see."""
         examination = self.examination
-        run = examination.baseline.runs[0]
-        answered = run.attempts[0][-1].answered_at
-        for point, step in run.points.items():
-            is_wanted = point.id in ids if ids else point.is_commit and step.finished_at < answered
-            if is_wanted and point in examination.baseline.points:
+        for pause in _pauses(examination.baseline.runs[0], answered_only=not ids):
+            if (not ids or pause.id in ids) and pause.point in examination.baseline.points:
                 self.schedules += 1
-                record = examination.repeat([Pause(point)]) if ids else examination.attempt(Pause(point))
+                record = examination.repeat([pause]) if ids else examination.attempt(pause)
                 if not record[0].reached:
-                    self.doubts.append(f"The request never came to {point.label}")
+                    self.doubts.append(f"The request never came to {pause.point.label}")
         if ids and not self.schedules:
             raise Inconclusive(GONE)
 
@@ -106,6 +103,17 @@ class RaceSearch:
         if history.interleaving.stalled and not self.may_stall:
             trace = history.interleaving.trace
             self.doubts.append(f"{STALLED}. It stalled after: {trace[-1].sql if trace else 'the start'}")
+
+
+def _pauses(run: History, *, answered_only: bool) -> Iterator[Pause]:
+    """To stop a Redis command also stops a worker that shares its connection, so the next commit gets a stop too."""
+    has_enqueued = False
+    for point, step in run.points.items():
+        if point.is_commit and (step.finished_at < run.attempts[0][-1].answered_at or not answered_only):
+            if has_enqueued and step.channel == "postgres":
+                yield Pause(point, precedes_step=True)
+            yield Pause(point)
+            has_enqueued |= step.channel == "redis"
 
 
 def muster_workers(trials: Trials, *, until_claimed: bool = False, blocking: str | None = None) -> Workers:

@@ -58,11 +58,17 @@ class Effects:
         for change in history.changes:
             table = change.table
             if queue := bookkeeping.queue_of(table):
-                yield f"{table}, since it holds {queue}'s own records"
+                is_key = table.startswith("redis.")
+                yield (
+                    f"{queue}'s own keys in Redis"
+                    if is_key
+                    else f"{table}, since it holds {queue}'s own records"
+                )
             elif (table, change.operation) in self._unprompted:
                 yield f"rows of {table} like those that the service also {change.operation}s when it is idle"
         for table, column in self._beating:
-            yield f"{table}.{column}, since the service also writes it when it is idle"
+            if not bookkeeping.queue_of(table):
+                yield f"{table}.{column}, since the service also writes it when it is idle"
         for pattern in self._baseline.bookkeeping:
             yield f"{pattern}, which is declared to be bookkeeping"
 

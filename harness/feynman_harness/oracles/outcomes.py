@@ -3,6 +3,7 @@
 An outcome is the rows that were changed, the calls that were accepted, and the class of each answer.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -207,7 +208,8 @@ def _violation(clause: str, harm: Harm, lead: str, distance: Distance) -> Violat
 
 
 def _place(difference: Difference) -> str:
-    return difference.where.removeprefix("db.").rpartition(":")[0] or difference.where.removeprefix("db.")
+    """The table or column. A Redis key's table has colons of its own."""
+    return re.sub(r"^db\.|:(insert|update|delete)$", "", difference.where)
 
 
 def _label(difference: Difference) -> str:

@@ -88,6 +88,7 @@ class Stack:
         """Where the service keeps state besides PostgreSQL."""
         self.outbound: list[OutboundCall] = []
         """The calls to every upstream, in order of arrival. Whoever reads them may take them out."""
+        self.redis_wire: RedisProxy | None = None
         self._wire = wire
         self._folder = folder
         self._teardown = teardown
@@ -313,9 +314,9 @@ class Stack:
         url = self._teardown.enter_context(private_redis(self._folder))
         self.stores.append(self._teardown.enter_context(closing(RedisStore(url))))
         if self._wire:
-            proxy = self._teardown.enter_context(RedisProxy(url))
-            self.channels.append(proxy)
-            url = proxy.url
+            self.redis_wire = self._teardown.enter_context(RedisProxy(url))
+            self.channels.append(self.redis_wire)
+            url = self.redis_wire.url
         parts = urlsplit(url)
         return dict(
             zip(placeholders.REDIS, (url, LOOPBACK, str(parts.port), parts.password or ""), strict=True)

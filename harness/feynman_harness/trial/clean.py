@@ -3,6 +3,9 @@
 import time
 
 from feynman_harness.trial.background import SLOW_LOOP_SECONDS
+from feynman_harness.trial.caller import Caller
+from feynman_harness.trial.faults import QUEUED_SECONDS, wait_while_it_moves
+from feynman_harness.trial.operation import Work
 from feynman_harness.trial.plans import Clean
 from feynman_harness.trial.trial import Trial
 
@@ -22,7 +25,7 @@ def run_clean(trial: Trial, plan: Clean) -> None:
         if number:
             trial.wait(trial.is_quiet)
         may_retry = number == 0 or trial.operation.own_ids
-        caller = trial.send(trial.works[side], retries=may_retry)
+        caller = _send_ahead_of_workers(trial, trial.works[side], retries=may_retry)
         if not trial.wait(caller.has_settled if may_retry else caller.has_returned):
             trial.note_stall(trial.patience)
             return
@@ -53,3 +56,15 @@ def check_up(trial: Trial) -> None:
     else:
         trial.note_stall(trial.patience)
         trial.restart(trial.stack.running)
+
+
+def _send_ahead_of_workers(trial: Trial, work: Work, *, retries: bool) -> Caller:
+    """Redis hands out a job at once. A worker that overtook the request here would make its harm look normal."""
+    redis = trial.stack.redis_wire
+    if not (redis and trial.service.watches_state):
+        return trial.send(work, retries=retries)
+    redis.hold_wake_ups(True)
+    caller = trial.send(work, retries=retries)
+    wait_while_it_moves(trial, QUEUED_SECONDS, caller.has_returned)
+    redis.hold_wake_ups(False)
+    return caller

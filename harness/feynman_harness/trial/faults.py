@@ -64,14 +64,14 @@ class Injector(Gate):
 
     async def before(self, step: Step) -> Action:
         plan = self.armed
-        if isinstance(plan, Injection) and plan.precedes_step and self._namer.upcoming(step) == plan.point:
+        if plan and plan.precedes_step and self._namer.upcoming(step) == plan.point:
             return await self._fire(plan, step)
         return Action.PASS
 
     async def after(self, step: Step) -> Action:
         if (plan := self.armed) and (point := self._namer.count(step)):
             self.passed.append(point)
-            if point == plan.point and not (isinstance(plan, Injection) and plan.precedes_step):
+            if point == plan.point and not plan.precedes_step:
                 return await self._fire(plan, step)
         return Action.PASS
 
@@ -99,7 +99,7 @@ def pause(trial: Trial, plan: Pause) -> None:
         try:
             longest = 2 * max(trial.awaited_loops().values(), default=0) + GRACE_SECONDS
             happens(lambda: not trial.silent_loops(stopped_at, trial.awaited_loops()), longest)
-            _wait_while_it_moves(trial, max(trial.pace.pause, QUEUED_SECONDS))
+            wait_while_it_moves(trial, max(trial.pace.pause, QUEUED_SECONDS))
         finally:
             injector.let_go()
         trial.settle()
@@ -121,11 +121,11 @@ def share_a_kill(trial: Trial, plan: SharedKill) -> None:
         injector.arm(kill)
         trial.works.append(spare.pop())
         trial.send(trial.works[-1])
-        _wait_while_it_moves(trial, QUEUED_SECONDS if hit else trial.patience, has_arrived)
+        wait_while_it_moves(trial, QUEUED_SECONDS if hit else trial.patience, has_arrived)
         injector.armed = None
         if len(injector.stopped) > len(hit):
             hit.append(kill)
-            _wait_while_it_moves(trial, 0)  # or its other branches would be counted as the next request's
+            wait_while_it_moves(trial, 0)  # or its other branches would be counted as the next request's
         elif hit:
             reach = max((plan.order.index(p) for p in injector.passed if p in plan.order), default=-1)
         else:
@@ -171,7 +171,7 @@ def _recover(trial: Trial, injector: Injector) -> None:
     trial.settle(hurried=True)
 
 
-def _wait_while_it_moves(
+def wait_while_it_moves(
     trial: Trial, seconds: float, has_arrived: Callable[[], bool] = lambda: False
 ) -> None:
     """A stopped transaction keeps its channel busy, so only the writes and the threads can tell."""

@@ -67,6 +67,12 @@ class Pause:
     """Stop the request after this step until its own worker has done all that it can."""
 
     point: Point
+    precedes_step: bool = False
+    """Stop it before the step instead."""
+
+    @property
+    def id(self) -> str:
+        return self.point.id + "-before" * self.precedes_step
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ whose turn it is, and nothing in the service has to say who sent it.
 """
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -38,9 +39,9 @@ class Side:
 class RaceGate(Gate):
     def __init__(self, passes: Callable[[str], bool], poll: str | None) -> None:
         self.sides = (Side(0), Side(1))
-        self.current: Side | None = None
         self.polls: deque[Stop] = deque()
         """In a race of workers, their next looks for work."""
+        self._turns: list[tuple[float, Side]] = []
         self._passes = passes
         self._poll = poll
         self._owners: dict[Transaction, Side | None] = {}
@@ -48,6 +49,14 @@ class RaceGate(Gate):
         self._is_open = False
         self._no_poll_under_way = asyncio.Event()
         self._no_poll_under_way.set()
+
+    def give_turn(self, side: Side) -> None:
+        if self.side_at(None) is not side:
+            self._turns.append((time.monotonic(), side))
+
+    def side_at(self, moment: float | None) -> Side | None:
+        """Whose turn it was then, or is now."""
+        return next((side for at, side in reversed(self._turns) if moment is None or at <= moment), None)
 
     def give_poll(self, side: Side) -> None:
         stop = self.polls.popleft()
@@ -66,7 +75,7 @@ class RaceGate(Gate):
                 if step.transaction not in self._owners:
                     await self._wait_for_the_last_poll()
                 return Action.PASS
-            self._owners[step.transaction] = None if self._passes(step.sql) else self.current
+            self._owners[step.transaction] = None if self._passes(step.sql) else self.side_at(step.sent_at)
         if side := self._side_of(step):
             await self._stop(step, side.waiting)
         return Action.PASS

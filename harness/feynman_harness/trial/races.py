@@ -36,7 +36,7 @@ def follow(trial: Trial, plan: Schedule, usual: Counter[str]) -> None:
         elif plan.holds_background:
             # Workers that acted on one side's writes would make each run different.
             # A queue that is left running, though, needs its notifications.
-            trial.stack.wire.hold_notifications(not trial.operation.unordered)
+            trial.hold_wake_ups(not trial.operation.unordered)
             trial.log.hold(partial(_is_held, trial))
             trial.service.idle.wait(1)
         interleaving = Scheduler(trial, gate, usual, plan.workers).follow(plan)
@@ -58,18 +58,25 @@ def follow(trial: Trial, plan: Schedule, usual: Counter[str]) -> None:
 def find_worker(trial: Trial) -> Workers:
     """With the loops held until the request is answered, the poll is the first statement to find the work."""
     background = trial.pace.background
-    trial.stack.wire.hold_notifications(True)
+    trial.hold_wake_ups(True)
     trial.log.hold(partial(_is_held, trial))
     caller = trial.send(trial.works[0])
     trial.wait(lambda: caller.answered, max(STALL_SECONDS, trial.grace))
     start = len(trial.log.steps)
     trial.end_holds()
     trial.settle()
+    was_enqueued = any(
+        step.channel == "redis" and step.wrote and not trial.is_background(step.sql)
+        for step in trial.log.steps[:start]
+    )
     for step in trial.log.steps[start:]:
         is_find = (step.wrote and step.sql not in background.heartbeats) or (
             step.rows and step.sql not in background.productive
         )
-        if step.channel == "postgres" and step.opens and is_find and not trial.operation.ignores(step.sql):
+        if step.channel != "http" and step.opens and is_find and not trial.operation.ignores(step.sql):
+            is_polled = step.sql in background.statements
+            if (was_enqueued and not is_polled) or (step.channel == "redis" and step.wrote):
+                raise NoWorker("A worker takes its job from Redis in one step, which no other can share.")
             return Workers(step.sql, _command_of(trial, step))
     raise NoWorker("No worker took anything from the database after the request was answered.")
 

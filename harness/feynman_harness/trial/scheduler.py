@@ -45,7 +45,7 @@ class Scheduler:
         side, has_yielded = sides[schedule.first], False
         while not all(each.ended for each in sides):
             other = sides[1 - side.index]
-            self._gate.current = side
+            self._gate.give_turn(side)
             turn = self._next_turn(side, other)
             if turn == "stalled":
                 self._interleaving.stalled = True
@@ -95,6 +95,8 @@ class Scheduler:
                 return "blocked"
             if not side.running and self._has_returned(side):
                 return "ended"
+            if not side.running and not other.ended and self._is_queued(side, other):
+                return "blocked"
             now = time.monotonic()
             if now > active + limit / 2:
                 busy.append(trial.service.idle.is_computing())
@@ -154,6 +156,12 @@ class Scheduler:
             line.note = "waits for the other's lock"
         self._interleaving.blocked_poll |= bool(self._workers and step.sql == self._workers.poll)
         return True
+
+    def _is_queued(self, side: Side, other: Side) -> bool:
+        """Whether it has sent a command on a Redis connection on which a step of the other is stopped."""
+        queued = (at for stop in list(other.waiting) for at in stop.step.queued_behind())
+        is_queued = any(self._gate.side_at(at) is side for at in queued)
+        return is_queued and not self._trial.service.idle.is_computing()
 
     def _write_line(self, side: Side, step: Step, note: str) -> TracedStep:
         line = self._lines[step] = TracedStep(side=side.index, sql=_name(step), note=note)

@@ -72,7 +72,13 @@ class Trial:
 
     def end_holds(self) -> None:
         self.log.release()
-        self.stack.wire.hold_notifications(False)
+        self.hold_wake_ups(False)
+
+    def hold_wake_ups(self, holding: bool) -> None:
+        """Keep NOTIFY and Redis's blocking reads from telling workers of new work."""
+        self.stack.wire.hold_notifications(holding)
+        if self.stack.redis_wire and self.service.watches_state:
+            self.stack.redis_wire.hold_wake_ups(holding)
 
     def note(self, **facts: object) -> None:
         self.record = replace(self.record, **facts)  # type: ignore[arg-type]

@@ -84,6 +84,8 @@ class Trials:
         )
         if isinstance(plan, Schedule) and plan.workers:
             service.start_twin(plan.workers.command)
+        elif isinstance(plan, Clean) and plan.leaves_gaps:
+            service.dismiss_twin()  # two workers could race by chance, and their harm be learnt as noise
         if service.boots != self._boot:
             self._boot, self.since_boot = service.boots, []
         self.since_boot.append(plan)

@@ -1,6 +1,7 @@
 """One socket that speaks Redis's protocol, RESP2 or RESP3, as a queue of whole messages."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Callable
 from typing import Any, NamedTuple, cast
@@ -20,6 +21,7 @@ class Message(NamedTuple):
     raw: bytes
     """As it came, which is how it is passed on."""
     value: Any
+    arrived_at: float
 
 
 class Peer(asyncio.Protocol):
@@ -49,7 +51,7 @@ class Peer(asyncio.Protocol):
                 self.close()
                 return
             if value is not INCOMPLETE:
-                message = Message(bytes(self._raw), value)
+                message = Message(bytes(self._raw), value, time.monotonic())
                 self._raw.clear()
                 if not self.diverts(message):
                     self.inbox.append(message)

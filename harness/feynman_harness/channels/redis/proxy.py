@@ -37,6 +37,13 @@ class RedisProxy:
     def install(self, gate: Gate | None) -> None:
         self._controls.gate = gate
 
+    def hold_wake_ups(self, holding: bool) -> None:
+        """Keep blocking reads from handing a job to a worker until further notice. None is lost."""
+        held = self._controls.wake_ups_held
+        self._controls.wake_ups_held = (held or asyncio.Event()) if holding else None
+        if held and not holding:
+            background().call_soon_threadsafe(held.set)
+
     async def _open(self) -> None:
         observer = Peer()
         await self._connect(observer)

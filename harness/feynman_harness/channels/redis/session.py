@@ -34,6 +34,8 @@ class Controls:
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
     """The server counts all clients' writes together, so whoever may write must hold this."""
     gate: Gate | None = None
+    wake_ups_held: asyncio.Event | None = None
+    """While there is one, what a blocking read has taken waits for it."""
 
     async def write_count(self) -> list[bytes]:
         return WRITE_COUNT.findall(await self.observer.ask("INFO", "persistence"))
@@ -112,6 +114,8 @@ class Session:
             self.client.send((await self._exchange(request.raw)).raw)
             return
         step = Step.atomic("redis", command.name, self.client.remote_port, FAULTS)
+        step.sent_at = request.arrived_at
+        step.queued_behind = lambda: [queued.arrived_at for queued in self.client.inbox.copy()]
         action = await self._wait(gate.before(step), parked=True)
         if action is not Action.PASS:
             await self._refuse(action)
@@ -123,7 +127,7 @@ class Session:
                 count = await self._controls.write_count()
                 reply = await self._exchange(request.raw)
                 step.wrote = await self._controls.write_count() != count
-        step.rows = int(step.wrote)
+        step.rows = int(step.wrote or (command.kind is Kind.READ and bool(reply.value)))
         if isinstance(reply.value, hiredis.ReplyError):
             step.error = str(reply.value).partition(" ")[0]
         action = await self._wait(gate.after(step), parked=False)
@@ -144,7 +148,10 @@ class Session:
             self._expects_reply = True
             self._server.send(request.raw)
             await self._controls.observer.ask("PING")
-        self.client.send((await self._wait(self._server.receive(), parked=True)).raw)
+        reply = await self._wait(self._server.receive(), parked=True)
+        if reply.value and (held := self._controls.wake_ups_held):
+            await self._wait(held.wait(), parked=True)
+        self.client.send(reply.raw)
 
     async def _change_subscriptions(self, request: Message) -> None:
         """These get any number of replies, so a PING of our own marks their end."""
