@@ -85,7 +85,9 @@ def lost_constraints(
         owner = heirs.get(constraint.owner)
         if owner and owner.new and not _is_kept(constraint, after, heirs):
             kind, definition = KINDS[constraint.kind], one_line(constraint.definition, 200)
-            what = f"The {kind} constraint {constraint.name} of {owner.old.name} is gone: {definition}"
+            what = (
+                f"The {kind} constraint {constraint.name} of {owner.old.name} is gone or looser: {definition}"
+            )
             yield violation(owner.old.name, constraint.name, what)
 
 
@@ -119,7 +121,10 @@ def _is_kept(old: Constraint, after: Catalogue, heirs: Mapping[int, Successor]) 
             elif old.kind == "f":
                 pairs = set(zip(new.columns, new.parent_columns, strict=True))
                 is_heir = bool(parent and parent.new and new.parent == parent.new.oid)
-                is_heir &= pairs == set(zip(columns, parent_columns or (), strict=True))
+                needed = set(zip(columns, parent_columns or (), strict=True))
+                # More columns are stricter too, unless a null in one of them turns the check off.
+                required = {column.number for column in owner.new.columns if column.not_null}
+                is_heir &= needed <= pairs and all(own in required for own, _ in pairs - needed)
             else:
                 is_heir = has_its_condition
             if is_heir or new.oid == old.oid:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from feynman_harness.oracles.safe_ways import COMMIT_FIRST, safe_way
 from feynman_harness.oracles.violation import Violation
 from feynman_harness.postgres.table_use import WEAKEST_FIRST, Look, TableState
-from feynman_harness.report.text import shorten
+from feynman_harness.report.text import one_line, shorten
 from feynman_harness.trial.migration_history import Executed, MigrationRun, TableUse
 
 LOCK = "MIGRATION-LOCK"
@@ -51,14 +51,14 @@ def _was_scanned(was: TableState, now: TableState, oid: int, rows: int, may_be_b
 
 
 def judge(run: MigrationRun) -> Iterator[Violation]:
-    holders: dict[tuple[int, str], Executed] = {}
+    holders: dict[tuple[int, str, str], Executed] = {}
     for statement in run.statements:
         for use in statement.uses:
             if use.lock in BLOCKS_WRITES:
-                holders.setdefault((statement.connection, use.table), statement)
+                holders.setdefault((statement.connection, use.table, use.lock), statement)
         if blocking := list(filter(is_blocking, statement.uses)):
             worst = max(blocking, key=lambda use: (use.rewritten, WEAKEST_FIRST.index(use.lock)))
-            yield _violation(statement, worst, holders[statement.connection, worst.table])
+            yield _violation(statement, worst, holders[statement.connection, worst.table, worst.lock])
         if statement.ends:
             holders = {key: holder for key, holder in holders.items() if key[0] != statement.connection}
 
@@ -81,7 +81,7 @@ def _violation(statement: Executed, use: TableUse, holder: Executed) -> Violatio
     lines = [f"Statement: {shorten(statement.text, 1000)}"]
     advice = safe_way(statement.text, rewrites=use.rewritten)
     if holder is not statement:
-        lines.append(f"The lock was taken earlier in its transaction, by: {shorten(holder.text, 500)}")
+        lines.append(f"The lock was taken earlier in its transaction, by: {one_line(holder.text, 200)}")
     lines.append(f"Safe way: {advice or COMMIT_FIRST}")
     what = f"{use.table} is locked against {blocked} ({lock_in_words(use.lock)}) while this {act} it: {statement.label}"
     cause = f"{use.table} locked during {statement.label}"

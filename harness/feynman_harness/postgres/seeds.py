@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Mapping
@@ -42,17 +43,18 @@ def _as_script(path: Path, scratch: Path) -> Path:
         return script
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise UsageError(f"{path} is UTF-16 text. Save it as UTF-8.")
-    # Where only some lines end in CR, that is data.
-    is_crlf = start.endswith(b"\r\n")
-    needs_copy = is_crlf or start.startswith(GZIP)
+    is_packed = start.startswith(GZIP)
+    # The first line says how lines end. Any other carriage return is data.
+    first_end = None if is_packed else re.search(rb"\r\n?", start)
+    needs_copy = is_packed or first_end
     with (
-        gzip.open(path) if start.startswith(GZIP) else path.open("rb") as lines,
+        gzip.open(path) if is_packed else path.open("rb") as lines,
         open(script if needs_copy else os.devnull, "wb") as copy,  # noqa: PTH123
     ):
         for line in lines:
             if line.startswith(rb"\connect "):
                 raise UsageError(f"{path} connects to another database. Use pg_dump without --create.")
-            copy.write(line.replace(b"\r\n", b"\n") if is_crlf else line)
+            copy.write(line.replace(first_end[0], b"\n") if first_end else line)
     return script if needs_copy else path.absolute()
 
 

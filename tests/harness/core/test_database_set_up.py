@@ -123,6 +123,7 @@ def dumps(postgres):
     return made | {
         "gzip": gzip.compress(plain),
         "windows": b"\xef\xbb\xbf" + plain.replace(b"\n", b"\r\n"),
+        "old mac": plain.replace(b"\n", b"\r"),
         "newer": b"SET transaction_timeout = 0;\n" + plain,
     }
 
@@ -136,6 +137,7 @@ def dumps(postgres):
         "--format=tar",
         "gzip",
         "windows",
+        "old mac",
         "newer",
         "createdb",
     ],

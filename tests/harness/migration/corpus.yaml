@@ -71,6 +71,12 @@ change types and keep every value:
     alter table visits alter seconds type numeric(6, 1)
 a new column with a foreign key, which needs no scan:
   script: alter table users add boss_id int references users;
+a foreign key that gains a required column:
+  offline: true
+  sql: |
+    alter table teams add org int not null default 1, add unique (org, id);
+    alter table users add org int not null default 1, drop constraint users_team_id_fkey,
+      add foreign key (org, team_id) references teams (org, id)
 
 # Rows, values and constraints
 drop a column: {sql: alter table users drop city, finds: ["DATA: users.city dropped"]}

@@ -15,15 +15,21 @@ def listed(run: MigrationRun) -> Iterator[MigrationStatement]:
     numbers = {id(s): number for number, group in enumerate(run.transactions(), 1) for s in group}
     failed = run.last_error if run.failure else None
     shown = [s for s in run.statements if s.changes or s is failed or any(map(is_blocking, s.uses))]
+    held: set[tuple[int, str, str]] = set()
     for _, group in groupby(
         shown, key=lambda statement: (statement.name[0], statement.index, statement.label)
     ):
         first, *others = group
+        number, tables = numbers.get(id(first), 0), []
+        for use in _tables(first):  # a long transaction would repeat all its locks at every statement
+            if use.scanned or (number, use.table, use.lock) not in held or use.table in first.text:
+                tables.append(use)
+            held.add((number, use.table, use.lock))
         yield MigrationStatement(
             sql=shorten(first.text, 1000) or "COMMIT",
-            transaction=numbers.get(id(first), 0),
+            transaction=number,
             count=1 + len(others),
-            tables=list(_tables(first)),
+            tables=tables,
             error=first.error,
         )
 
