@@ -22,7 +22,7 @@ select c.oid, nspname, relname, relkind = 'p' as has_partitions, relispartition,
        (select conkey from pg_constraint where conrelid = c.oid and contype = 'p') as key,
        (select json_agg(json_build_array(
                    attnum, attname, format_type(atttypid, atttypmod), format_type(atttypid, -1),
-                   typcategory, attnotnull,
+                   typcategory, attnotnull, atthasdef or attidentity <> '',
                    (select json_object_agg(oid, enumlabel) from pg_enum where enumtypid = atttypid)) order by attnum)
         from pg_attribute join pg_type t on t.oid = atttypid
         where attrelid = c.oid and attnum > 0 and not attisdropped) as columns
@@ -90,6 +90,7 @@ class Column:
     category: str
     """PostgreSQL's letter for it: S for strings, N for numbers."""
     not_null: bool
+    has_default: bool
     labels: Mapping[str, str] | None = field(default=None, compare=False)
     """An enum's, by their ids."""
 

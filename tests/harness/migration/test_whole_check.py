@@ -53,6 +53,13 @@ def test_the_old_release_fails_on_a_renamed_column(lab):
     assert "Statement: alter table people rename city to town" in details["response.status 201 to 500"]
 
 
+def test_the_old_release_no_longer_starts(lab):
+    [finding] = check(lab, "old", "locks-out", [ROLLING]).findings
+
+    assert finding.cause == "the old variant does not start"
+    assert 'relation "starts" does not exist' in finding.detail
+
+
 @pytest.mark.parametrize(("new", "causes"), [("renames", []), ("moves", ["db.people.city value"])])
 def test_shadow_starts_from_a_migrated_copy_and_follows_renames(lab, new, causes):
     evidence = Evidence("people", ["SAME"])

@@ -16,6 +16,8 @@ from feynman_harness.report.evidence import Evidence
 from feynman_harness.target.shadow_spec import Expected
 from feynman_harness.trial.migration_history import MigrationRun
 
+MOST_SUSPECTS = 3
+LAST_LINES = 6
 SAFE_WAY = (
     "Safe way: Only add, while the old release runs: a new column is nullable or has a default. "
     "Drop, rename or tighten in a later release, once nothing uses the old form."
@@ -47,8 +49,10 @@ def judge(migrator: Migrator, plain: Plan, clean: MigrationRun, evidence: Eviden
     except (StartError, ServiceDied) as error:
         what = "does not start" if isinstance(error, StartError) else "dies"
         summary = f"The variant '{plain.old}' {what} on the migrated database."
+        first, *log = str(error).splitlines()
+        detail = "\n".join([first, *log[-LAST_LINES:]])
         evidence.failed(
-            ROLLING, summary, str(error), name=what, harm="error", cause=f"the old variant {what}"
+            ROLLING, summary, detail, log=str(error), name=what, harm="error", cause=f"the old variant {what}"
         )
     except Inconclusive as doubt:
         evidence.inconclusive(ROLLING, str(doubt))
@@ -60,7 +64,7 @@ def judge(migrator: Migrator, plain: Plan, clean: MigrationRun, evidence: Eviden
             evidence.inconclusive(ROLLING, "There is no request to send. Add `traffic` or operations.")
     for finding in evidence.result.findings[known:]:
         finding.summary = f"The old release on the new schema: {finding.summary}"
-        finding.detail = f"{_suspects(heirs, clean)}\n{SAFE_WAY}\n{finding.detail}"
+        finding.detail = "\n".join([*_suspects(heirs, clean), SAFE_WAY, finding.detail])
 
 
 def _unknown_to_one_side(heirs: list[Successor], after: Catalogue) -> list[str]:
@@ -77,15 +81,14 @@ def _new_columns_in_answers(heirs: list[Successor]) -> list[Expected]:
     return [Expected(clause=ROLLING, where=places, change=["added"], reason="New columns")] if places else []
 
 
-def _suspects(heirs: list[Successor], clean: MigrationRun) -> str:
-    """The statements that took something away, or else those that changed what was there."""
+def _suspects(heirs: list[Successor], clean: MigrationRun) -> list[str]:
+    """The statements that dropped, renamed or tightened something. If there are none, no statement is blamed."""
     taken = [(heir.old.name, "") for heir in heirs if not heir.new or heir.new.name != heir.old.name]
     for heir in (heir for heir in heirs if heir.new):
-        altered = [old for old in heir.old.columns if old != heir.columns.get(old)]
-        taken += [
-            (heir.old.name, column.name) for column in (*altered, *(c for c in heir.added if c.not_null))
-        ]
-    lines = [
-        line for place in taken[:3] or [("", "")] for line in statements_about(clean, *place).splitlines()
-    ]
-    return "\n".join(dict.fromkeys(lines))
+        for old in heir.old.columns:
+            new = heir.columns.get(old)
+            if not new or new.name != old.name or new.not_null > old.not_null or new.category != old.category:
+                taken.append((heir.old.name, old.name))
+        taken += [(heir.old.name, new.name) for new in heir.added if new.not_null and not new.has_default]
+    lines = [line for place in taken[:MOST_SUSPECTS] for line in statements_about(clean, *place).splitlines()]
+    return list(dict.fromkeys(lines))
