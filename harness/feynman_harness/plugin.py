@@ -109,8 +109,12 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     run = session_of(config)
     with _reporting_usage_errors(run):
         kept = {item: selection.is_selected(item, run) for item in items}
-    config.hook.pytest_deselected(items=[item for item in items if not kept[item]])
-    items[:] = [item for item in items if kept[item]]
+    is_run = {
+        item: kept[item] and (not run.handover or run.job.selection.is_in_shard(key_of(item)))
+        for item in items
+    }
+    config.hook.pytest_deselected(items=[item for item in items if not is_run[item]])
+    items[:] = [item for item in items if is_run[item]]
     if run.handover:
         items.sort(key=selection.slowest_first)
         plan = [Planned(item=key_of(i), repeat=repeat_of(i), clauses=clauses_of(i)) for i in items]

@@ -35,6 +35,8 @@ def check(
             count=count,
             watcher=_OnTerminal(progress, out),
         )
+    if report.shard and not (report.clauses or report.problems):
+        raise typer.Exit(0)  # there are more shards than checks, and only the merge is a verdict
     raise typer.Exit(verdict.EXIT_STATUS[report.verdict])
 
 
@@ -50,7 +52,10 @@ class _OnTerminal(Watcher):
         self._progress.finished(result)
 
     def concluded(self, report: Report) -> None:
-        console = self._progress.stop()
-        github.publish(report)
-        terminal.show(console, report)
-        terminal.say(console, f"Report: {self._out / 'report.html'}")
+        show(self._progress.stop(), report, self._out)
+
+
+def show(console: Console, report: Report, out: Path) -> None:
+    github.publish(report)
+    terminal.show(console, report)
+    terminal.say(console, f"Report: {out / 'report.html'}")

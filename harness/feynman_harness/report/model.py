@@ -178,6 +178,8 @@ class Report(Record):
     migrations: list[MigrationRecord] = []
     stability: list[Stability] = []
     since: Comparison | None = None
+    shard: dict[str, JsonValue] | None = None
+    """In a run with --shard, the results that `feynman merge` joins."""
 
     def counts(self) -> dict[Status, int]:
         """Clauses by status. What a partial run left out counts as not checked."""

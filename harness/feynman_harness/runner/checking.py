@@ -19,6 +19,7 @@ from feynman_harness.runner.job import Job, Selection
 from feynman_harness.runner.packages import import_target_driver
 from feynman_harness.runner.reporting import assemble
 from feynman_harness.runner.runner import Results, Watcher, run_suites, scratch_folder
+from feynman_harness.runner.shards import results_of_shard
 from feynman_harness.runner.workers import default_workers
 from feynman_harness.target import accepted, placeholders
 from feynman_harness.target.file import load_target
@@ -69,7 +70,9 @@ def check(
         def conclude() -> Report:
             # Masked first, since an accepted cause is compared with the one that the report shows.
             results.items = [masked(item, secrets) if item.findings else item for item in results.items]
+            shard = results_of_shard(job, results, secrets) if job.selection.shard else None
             report = fit_to_show(assemble(command, job, loaded, packs, results, started), secrets)
+            report.shard = shard.model_dump(mode="json") if shard else None
             report.since = verdict.compare(earlier, report) if earlier else None
             if folder:
                 commands.add_to(report, folder)

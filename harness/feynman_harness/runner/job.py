@@ -1,5 +1,6 @@
 """What the runner and its pytest processes tell each other."""
 
+import hashlib
 from pathlib import Path
 
 from pydantic import JsonValue
@@ -18,12 +19,19 @@ class Selection(Record):
     clauses: list[str] = []
     operations: list[str] = []
     """Only the sweeps and races of these operations of the target's own."""
+    shard: tuple[int, int] | None = None
+    """Only this one of so many parts, counted from 1."""
     item: str | None = None
     focus: dict[str, JsonValue] = {}
     replayed_clause: str | None = None
     """A replay that does not get to judge this clause is inconclusive, never "fixed"."""
     must_recur: bool = False
     """Nothing has changed since the finding, so a replay that passes is inconclusive too."""
+
+    def is_in_shard(self, item: str) -> bool:
+        """By the item's name alone, so that machines agree even if they find the items in another order."""
+        number, count = self.shard or (1, 1)
+        return int(hashlib.sha256(item.encode()).hexdigest(), 16) % count == number - 1
 
 
 class Job(Record):

@@ -142,7 +142,7 @@ class OperationRun:
             and any(subject.name in (selection.operations or names) for subject in check.subjects)
         ]
         self._results.passed_over += {id for check in checks if check not in chosen for id in check.clauses}
-        return chosen
+        return [check for check in chosen if selection.is_in_shard(check.item)]
 
     def _in_turn(self, jobs: Sequence[tuple[PlannedCheck, int]]) -> Iterator[Callable[[LiveService], None]]:
         """Pairs that the harness chose get half of the budget, and then what the other checks leave of it."""
@@ -196,7 +196,7 @@ class OperationRun:
     def _sum_up(self, subjects: Sequence[Subject], traffic: Traffic | None, derived: Derived | None) -> None:
         """What concerns no single check: the traffic that was left out, and rules that had nothing to judge."""
         evidence = Evidence(f"{ITEM_PREFIX}operations", self._clauses)
-        if traffic is not None and derived:
+        if traffic is not None and derived and self._job.selection.is_in_shard(evidence.result.item):
             doubts = [*derived.doubts, *(f"Not replayed: {fault}" for fault in traffic.faults)]
             doubts += ["No request of the traffic wrote anything, so nothing was checked."] * (not subjects)
             for doubt in doubts:

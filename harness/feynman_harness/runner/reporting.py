@@ -98,7 +98,9 @@ def _judge_clauses(
         if check.status == "passed":
             check.status, check.detail = "inconclusive", DID_NOT_RECUR.format(clause=check.clause)
     known, owed = catalogue(target, packs), _owed(selection, target, packs)
-    for pattern in selection.clauses:  # what was asked for by name is not left out in silence
+    for pattern in (
+        () if selection.shard else selection.clauses
+    ):  # what was asked for by name is not left out in silence
         named = {id for id in known if verdict.matches_any(id, [pattern])}
         if not any(checks[id] for id in named):
             owed |= named
@@ -113,6 +115,8 @@ def _owed(selection: Selection, target: Target, packs: Sequence[Pack]) -> set[st
     """The clauses that this run must account for even if no check of them ran."""
     if selection.replayed_clause:
         return {selection.replayed_clause}
+    if selection.shard:
+        return set()  # another shard may have their checks, and the merge accounts for them
     if selection.fixture in ("shadow", "migration"):
         return set()
     ids = [
@@ -174,6 +178,7 @@ def _subject(
         selection.fixture and f"only the {selection.fixture} checks",
         selection.clauses and f"only clauses matching {', '.join(selection.clauses)}",
         selection.operations and f"only the operations {', '.join(selection.operations)}",
+        selection.shard and "only shard {} of {}".format(*selection.shard),
         selection.item and f"only {selection.item}",
     ]
     return Subject(

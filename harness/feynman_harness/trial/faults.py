@@ -167,6 +167,8 @@ def _recover(trial: Trial, injector: Injector) -> None:
     trial.look_at_rules("right after the fault")
     trial.log.release()
     if killed:
+        if trial.operation.hurry:  # a service may look for abandoned work as it starts, and then not for long
+            trial.operation.hurry(trial.stack)
         trial.restart(killed)
     trial.settle(hurried=True)
 
