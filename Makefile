@@ -5,9 +5,12 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constr
 WORKERS ?= $(shell $(PYTHON) -c 'import os; print(min(2 * os.cpu_count(), 16))')
 PYTEST := $(BIN)/pytest -q -n $(WORKERS) --dist loadgroup
 OUT ?= benchmark.json
+FIRST ?= 3200
+COUNT ?= 128
+REPLAYS ?= 0
 
 .PHONY: verify test lint docs test-harness test-clients test-redis test-browser test-packaging test-lowest
-.PHONY: test-migration-tools examples mutants mutation-sample soak bench clean runtime development
+.PHONY: test-migration-tools examples mutants mutation-sample accuracy soak bench clean runtime development
 
 verify: runtime  ## Judge the reference engine; the report is in feynman-report/
 	$(BIN)/feynman verify --target reference
@@ -25,7 +28,7 @@ docs: .venv/runtime  ## Regenerate the clause reference
 	$(BIN)/feynman explain --target reference --markdown > docs/clauses.md
 
 test-harness: development  ## Whole sweeps, races and shadow runs on services with planted faults
-	$(PYTEST) -m slow tests/harness
+	$(PYTEST) -m slow tests/harness tests/generated
 
 test-clients: development tests/harness/wire/clients/node_modules tests/harness/channels/clients/node_modules  ## The proxies under Node's and Go's clients
 	@scripts/ensure go redis
@@ -60,6 +63,9 @@ mutants: development  ## Small faults planted in the engine, each of which a nam
 mutation-sample: runtime  ## 100 mutants that Cosmic Ray makes, judged by the packs; a second run resumes
 	$(PIP) --editable '.[mutation]'
 	nice -n 15 $(BIN)/python -m tests.mutants.sample
+
+accuracy: development  ## Faults found and false alarms on COUNT generated services, from the seed FIRST
+	$(BIN)/python -m tests.generated.measure --first $(FIRST) --count $(COUNT) --replays $(REPLAYS)
 
 soak: development  ## Bounded loads with injected faults, and Schemathesis
 	@scripts/ensure redis
