@@ -5,6 +5,7 @@
 '22707ed9': "`>= 'running'` also admits succeeded jobs, but their lease is null and so never expired."
 'bb7db100': Every caller of Policy passes its own `poll_interval`.
 'c132f351': Every caller of Policy passes its own `claim_timeout`.
+'3468741d': The limit of an outage is met one microsecond later.
 '10567494': An unreadable Retry-After becomes a wait of -1 s, which is over as soon as one of 0 s.
 
 # Outside the contracts: tuning that they do not name.

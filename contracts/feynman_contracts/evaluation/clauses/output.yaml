@@ -84,7 +84,9 @@
 - id: EV-OUTAGE-1
   source: M-AI-05 §1, U-5
   level: convention
-  says: While the provider is down for all, a job waits in `queued` and spends no attempt. It runs when the provider is back.
+  says: >-
+    While the provider is down for all, a job waits in `queued` and spends no attempt. It runs when the provider is
+    back, or fails after `JOB_OUTAGE_HOURS`.
   ruling: "E16: attempts are for one job's trouble"
   advice: Before an attempt counts, ask the provider something that holds nothing of the job. If that fails too, wait.
 - id: EV-MODEL-6

@@ -156,6 +156,17 @@ def test_legacy_runs_one_job_at_a_time(lab: Lab, timed_legacy_stack: Stack) -> N
     second.ends("succeeded")
 
 
+@clause("EV-OUTAGE-1")
+def test_a_job_waits_for_an_outage_up_to_the_limit(lab: Lab) -> None:
+    limit_seconds = 2
+    with lab.launch(env={"JOB_OUTAGE_HOURS": str(limit_seconds / 3600)}) as stack:
+        learner = Learner(lab, stack)
+        draft, began = learner.draft(), time.monotonic()
+        stack.model.script("", Reply(status=503))
+        learner.send(draft).ends("failed")
+        _assert_at_least([limit_seconds], [time.monotonic() - began], "a submission and its failure")
+
+
 @clause("EV-DELAY-4")
 def test_the_service_rests_between_its_polls(lab: Lab, timed_stack: Stack) -> None:
     """One relay is idle, and the other waits for the model."""

@@ -18,6 +18,10 @@
    clause: EV-MODEL-2, replies: [{content: '{"score": 7}'}], ends: failed, calls: 3, attempts: 3}
 
 - {id: '400', clause: EV-MODEL-3, replies: [{status: 400}, good], ends: failed, calls: 1, attempts: 1}
+- {id: 400 that speaks of support, clause: EV-MODEL-3, ends: failed, calls: 1,
+   replies: [{status: 400, body: '{"error": {"message": "This model does not support the request"}}'}, good]}
+- {id: 400 that speaks of max_tokens, clause: EV-MODEL-3, ends: failed, calls: 1,
+   replies: [{status: 400, body: '{"error": {"message": "max_tokens is too large"}}'}, good]}
 - {id: '401', clause: EV-MODEL-3, replies: [{status: 401}, good], ends: failed, calls: 1, attempts: 1}
 - {id: '402', clause: EV-MODEL-3, replies: [{status: 402}, good], ends: failed, calls: 1, attempts: 1}
 - {id: '422', clause: EV-MODEL-3, replies: [{status: 422}, good], ends: failed, calls: 1, attempts: 1}
