@@ -83,9 +83,12 @@ def main() -> int:
         jobs = [
             pool.submit(judge, Blueprint.draw(s), folder / str(s), server.url, options.replays) for s in seeds
         ]
-        for job in as_completed(jobs):
-            results.append(job.result())
-            print(results[-1], flush=True)
+        try:
+            for job in as_completed(jobs):
+                results.append(job.result())
+                print(results[-1], flush=True)
+        finally:  # or an interrupt would wait for all the rest
+            pool.shutdown(cancel_futures=True)
     figures, is_met = summary(results)
     print(figures)
     return int(not is_met)
