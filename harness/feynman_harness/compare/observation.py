@@ -82,7 +82,9 @@ def commits_of(seen: Sequence[tuple[Change, float]]) -> dict[tuple[str, str], li
     writes: dict[tuple[str, str], list[Row]] = {}
     for story in by_row(change for change, _ in seen):
         operation, row = _row_with_story(story, seen_at)
-        if operation != "update" or row.changed:
+        # A store with no transactions is only sampled, so whether a short-lived row is seen there is luck.
+        is_void = not row.changed if operation == "update" else operation == TRANSIENT and not row.commits
+        if not is_void:
             writes.setdefault((story[0].table, operation), []).append(row)
     return writes
 

@@ -126,6 +126,15 @@ def test_what_is_committed_on_the_way(old, new, found):
     assert compared(old, [old], new) == ({found} if found else set())
 
 
+def test_a_lock_in_redis_that_only_one_run_happened_to_see():
+    seen = [
+        (Change("redis.lock", None, '{"key": "lock"}'), 0),
+        (Change("redis.lock", '{"key": "lock"}', None), 0),
+    ]
+
+    assert commits_of(seen) == {}
+
+
 def test_a_worker_may_batch_as_the_old_one_sometimes_does():
     assert compared(committed([LINE, LINE]), [apart([LINE, LINE])], apart([LINE, LINE])) == set()
 

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
+from fnmatch import fnmatchcase
 from typing import Any
 
 import httpx
@@ -14,6 +15,7 @@ from feynman_harness.compare.headers import meaningful, with_signatures_checked
 from feynman_harness.compare.heartbeats import Heartbeats, is_touch
 from feynman_harness.compare.observation import Observation, Window, commits_of, row_of
 from feynman_harness.errors import NotSupported, UsageError
+from feynman_harness.oracles.bookkeeping import queue_of
 from feynman_harness.postgres.changes import Change, ChangeLog
 from feynman_harness.postgres.successors import Renames
 from feynman_harness.redaction import Redactor
@@ -52,7 +54,7 @@ class Instance:
         self._detector.wait_until_started(0)
         self.ignored_tables = [place.removeprefix("db.") for place in ignore if place[:3] == "db."]
         self.rows = ChangeLog(stack.db, self.ignored_tables)
-        self.first_keys = [change for store in stack.stores for change in store.drain()]
+        self.first_keys = self._drain_stores()
         """What its other stores held once it had started."""
         self.until = [query for query in until if self._can_ask(query)]
         self.background = Background()
@@ -206,6 +208,16 @@ class Instance:
             raise UsageError(f"shadow.until fails on the variant '{self.name}': {reason}") from error
         return True
 
+    def _drain_stores(self) -> list[Change]:
+        """BullMQ's keys are left out as its tables are: what they carry shows in what the job then does."""
+        return [
+            change
+            for store in self.stack.stores
+            for change in store.drain()
+            if queue_of(change.table) != "BullMQ"
+            and not any(fnmatchcase(change.table, pattern) for pattern in self.ignored_tables)
+        ]
+
     def _collect(self) -> list[str]:
         """Take in what it has done, and return the patterns of what is no heartbeat."""
         steps = self._steps.take()
@@ -213,7 +225,7 @@ class Instance:
         if self._unprompted is not None:
             self._unprompted += steps
         changes = list(map(self.renames.change, self.rows.drain()))
-        changes += [change for store in self.stack.stores for change in store.drain()]
+        changes += self._drain_stores()
         calls = list(self.stack.outbound)
         del self.stack.outbound[: len(calls)]
         now = time.time()
