@@ -175,9 +175,13 @@ class Examination:
     def _news_beyond_noise(self, record: Sequence[History]) -> list[Violation]:
         """Two equal samples do not prove a constant, so a difference first leads to more clean runs."""
         trials, service = self.trials, self.trials.service
-        news = [found for found in self.news(record) if found.missing or found.extra]
         # Where each clean run takes seconds, they are spent only on what noise is likely to explain.
-        is_in_doubt = any(found.extra or trials.pace.seconds < MOSTLY_WAITING_SECONDS for found in news)
+        # It explains a wrong answer when the order that gives this answer has too few runs to show its ids.
+        is_quick = trials.pace.seconds < MOSTLY_WAITING_SECONDS
+        is_in_doubt = any(
+            found.extra or found.harm == "status" or (found.missing and is_quick)
+            for found in self.news(record)
+        )
         if is_in_doubt and self._sampled != (service.boots, len(service.stack.processes)):
             baseline, runs = self.baseline, []
             if record[0].restarted and not any(run.plan == Restart() for run in baseline.runs):
