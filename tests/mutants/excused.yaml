@@ -14,3 +14,17 @@ FAULT-EXIT: >-
 FAULT-LOOP: >-
   A sweep of the engine would wait out its patience for every fault. tests/harness/faults/test_sweep.py plants a
   loop that dies in a small shop, and requires this clause to fail.
+FAULT-OUTCOME: >-
+  It judges a target's own operations, which the reference target lacks. tests/harness/faults/test_sweep.py makes it
+  fail on a small shop.
+RACE-OUTCOME: >-
+  It judges a target's own races. tests/harness/faults/test_no_rule.py makes it fail on a small service.
+RACE-ERROR: >-
+  It too judges a target's own races. tests/harness/oracles/test_race_outcomes.py makes it fail on scripted histories.
+MIGRATION-DATA: &corpus >-
+  It judges a target's own migration, which the reference target does not declare.
+  tests/harness/migration/corpus.yaml holds migrations that must fail it.
+MIGRATION-LOCK: *corpus
+MIGRATION-RERUN: &whole_check >-
+  It too judges a target's own migration. tests/harness/migration/test_whole_check.py makes it fail.
+MIGRATION-ROLLING: *whole_check
