@@ -6,6 +6,7 @@
 'bb7db100': Every caller of Policy passes its own `poll_interval`.
 'c132f351': Every caller of Policy passes its own `claim_timeout`.
 '3468741d': The limit of an outage is met one microsecond later.
+'e7c50691': A provider starts out held until the time -1, which is as long past as 0.
 '10567494': An unreadable Retry-After becomes a wait of -1 s, which is over as soon as one of 0 s.
 
 # Outside the contracts: tuning that they do not name.
