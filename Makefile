@@ -28,7 +28,8 @@ docs: .venv/runtime  ## Regenerate the clause reference
 	$(BIN)/feynman explain --target reference --markdown > docs/clauses.md
 
 test-harness: development  ## Whole sweeps, races and shadow runs on services with planted faults
-	$(PYTEST) -m slow tests/harness tests/generated
+	@scripts/ensure redis
+	$(PYTEST) -m "slow and not node" tests/harness tests/generated
 
 test-clients: development tests/harness/wire/clients/node_modules tests/harness/channels/clients/node_modules  ## The proxies under Node's and Go's clients
 	@scripts/ensure go redis
@@ -53,8 +54,8 @@ test-packaging: development  ## The built wheel and a git URL, each in an empty 
 test-lowest: development  ## A smoke test on the oldest version that each dependency may have
 	$(BIN)/pytest -q tests/packaging/test_lowest_bounds.py
 
-examples: development  ## The Node, Go and Procrastinate examples, and the tutorial
-	@scripts/ensure node go
+examples: development  ## The Node, BullMQ, Go and Procrastinate examples, and the tutorial
+	@scripts/ensure node go redis
 	$(PYTEST) tests/examples
 
 mutants: development  ## Small faults planted in the engine, each of which a named clause must catch

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from feynman_harness.errors import Inconclusive
-from feynman_harness.oracles import liveness
+from feynman_harness.oracles import bookkeeping, liveness
 from feynman_harness.postgres.changes import net_effect
 from feynman_harness.trial.baseline import Baseline
 from feynman_harness.trial.history import History
+from feynman_harness.trial.naming import Point
 from feynman_harness.trial.operation import Unprepared
 from feynman_harness.trial.pace import learn_pace
 from feynman_harness.trial.plans import Clean
@@ -64,9 +65,25 @@ def learn(trials: Trials, first: History, more_orders: Sequence[tuple[int, ...]]
 def agree(one: History, other: History) -> bool:
     def summary(run: History) -> object:
         broken = {r.rule.id for r in run.rule_results if r.rows and r.moment != "at a commit"}
-        return run.statuses, run.points.keys(), broken, run.failed_checks.keys(), bool(run.stall or run.exits)
+        return (
+            run.statuses,
+            run.points.keys() - chores(run),
+            broken,
+            run.failed_checks.keys(),
+            bool(run.stall or run.exits),
+        )
 
     return summary(one) == summary(other)
+
+
+def chores(run: History) -> set[Point]:
+    """The steps that a queue on Redis takes for itself once the request is answered. They vary with timing."""
+    answered = min((tries[-1].answered_at for tries in run.attempts if tries), default=0)
+    return {
+        point
+        for point, step in run.points.items()
+        if step.channel == "redis" and step.finished_at > answered and bookkeeping.is_queues_own(step.sql)
+    }
 
 
 def write_alike(one: History, other: History) -> bool:

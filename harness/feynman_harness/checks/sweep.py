@@ -8,7 +8,7 @@ from itertools import cycle, islice
 
 from feynman_harness.channels.step import Fault
 from feynman_harness.checks.examination import MOSTLY_WAITING_SECONDS, Examination, Record
-from feynman_harness.checks.learning import trouble
+from feynman_harness.checks.learning import chores, trouble
 from feynman_harness.checks.parallel import spread
 from feynman_harness.errors import Inconclusive
 from feynman_harness.oracles.violation import LIVENESS
@@ -83,7 +83,7 @@ class Sweep:
             self.records[injection] = record
             return
         clean = self._trials.run(Clean(), patient=True)
-        if trouble(self._trials, clean) or injection.point in clean.points:
+        if trouble(self._trials, clean) or injection.point in clean.points.keys() - chores(clean):
             self.doubts[injection] = f"The fault never fired: {injection}"
         else:
             self.dropped.add(injection.point)

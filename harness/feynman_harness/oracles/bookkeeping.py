@@ -22,6 +22,11 @@ def queue_of(table: str) -> str | None:
     return None
 
 
+def is_queues_own(step_name: str) -> bool:
+    """Whether it is a Redis step on a known queue's key. Some run by the clock, as when a job's lock is renewed."""
+    return bool(queue_of("redis." + step_name.rpartition(" ")[2]))
+
+
 @lru_cache(maxsize=2**14)
 def is_declared(patterns: Iterable[str], place: str) -> bool:
     """`place` is a table or a `table.column`. Case and underscores do not matter, so one name serves any ORM."""
