@@ -136,3 +136,12 @@ def test_a_retry_runs_the_same_job_with_fresh_attempts(learner: Learner) -> None
     job.ends("succeeded").one("result")
     json_of(learner.request("POST", job.path(RETRY_PATH)), 409)
     assert (len(learner.rows("job")), job.row["error_message"]) == (1, None)
+
+
+@clause("EV-RECOVER-5")
+def test_a_retry_moves_the_fence_on(learner: Learner) -> None:
+    """Or the attempt from before a cancel could write to the retried job."""
+    job = learner.submit(Reply(status=400), learner.answer()).ends("failed")
+    before = job.row["fence"]
+    json_of(learner.request("POST", job.path(RETRY_PATH)), 200)
+    assert job.ends("succeeded").row["fence"] > before, "A retried job ran under an earlier attempt's fence"
