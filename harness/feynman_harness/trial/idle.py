@@ -22,8 +22,7 @@ class IdleDetector:
         self._log = log
         self._activity = Activity(stack)
         self._listed: tuple[int, int] | None = None
-        self.spins = False
-        """Its threads never rest, so only its steps count."""
+        self._spins = False
 
     def is_computing(self) -> bool:
         """Whether a thread is running, or is waiting for its turn on a core."""
@@ -31,7 +30,7 @@ class IdleDetector:
         if listing != self._listed:
             self._listed = listing
             self._activity.find_processes()
-        return not self.spins and self._activity.is_running()
+        return not self._spins and self._activity.is_running()
 
     def is_idle(self) -> bool:
         """Work is always in a thread, in a channel, or on its way between the two, where the count shows it."""
@@ -46,7 +45,7 @@ class IdleDetector:
 
     def wait_until_started(self, seconds: float) -> None:
         """`ready` speaks for the process that listens. A worker beside it may still be loading."""
-        self.spins = not self.wait(max(seconds, RESTLESS_SECONDS))
+        self._spins = not self.wait(max(seconds, RESTLESS_SECONDS))
 
     def may_act_later(self) -> bool:
         """False only if the service cannot have a timer, so that once idle it stays so until the next request."""

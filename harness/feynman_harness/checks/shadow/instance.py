@@ -81,7 +81,7 @@ class Instance:
         """Its steps before the first request."""
         self._beats: Counter[Hashable] = Counter()
         self._tables = self.rows.tables()
-        self._was_idle = False
+        self._was_idle = self._is_restless = False
         self._has_timers: bool | None = None
         self._started_at = self._looked_at = self._progressed_at = self._acted_at = time.monotonic()
         self._last_effect = 0.0
@@ -112,7 +112,8 @@ class Instance:
     def look(self) -> None:
         self.stack.check_alive()
         # In this order: if it was idle, then all that it had done by then is collected below.
-        is_idle, now = self._detector.is_idle(), time.monotonic()
+        is_calling = any(fake.is_busy for fake in (self.stack.model, self.stack.sink, *self.stack.upstreams))
+        is_idle, now = not is_calling and (self._is_restless or self._detector.is_idle()), time.monotonic()
         stride = min(now - self._looked_at, LONGEST_STRIDE) if is_idle and self._was_idle else 0
         self.idle += stride
         if effects := self._collect():
@@ -124,10 +125,11 @@ class Instance:
             self.quiet, self._acted_at = 0, time.monotonic()
         else:
             self.quiet += stride
-        if effects or stride or any(channel.is_busy for channel in self.stack.channels):
+        if effects or stride or is_calling:
             self._progressed_at = now
         elif now - self._progressed_at > RESTLESS_SECONDS:
-            self._detector.spins = True
+            # It spins, or polls faster than a loaded machine can serve it. From now on the clock has to do.
+            self._is_restless = True
         self._was_idle, self._looked_at = is_idle, now
 
     def says_done(self) -> bool:
