@@ -1,5 +1,8 @@
+import time
+
 import pytest
 
+from feynman_contracts.callbacks.signing import sign
 from tests.support.install import run
 
 pytestmark = [pytest.mark.slow, pytest.mark.go]
@@ -67,3 +70,27 @@ def test_the_fixed_variant_passes(folder, feynman):
         "CB-WEBHOOK-ROUTES",
         "CB-HEALTH",
     }
+
+
+def test_with_no_pack_and_no_rule_the_original_fails_when_it_is_raced(folder, feynman):
+    body = '{"message_id": "m1", "channel": "sub2api", "open_id": "u1", "content": "hello"}'
+    timestamp = str(int(time.time()) + 280)  # the service allows 300 s either way
+    service = (folder / "feynman.toml").read_text().partition("[packs.callbacks]")[0]
+    operation = f"""
+[[operations]]
+name = "webhook"
+until = "select from cs_platform_event_outbox having bool_and(status = 'delivered')"
+request.method = "POST"
+request.path = "/api/v1/customer-service/platforms/sub2api/webhook"
+request.body = '{body}'
+request.headers = {{ X-CS-Timestamp = "{timestamp}", X-CS-Signature = "{sign("known", timestamp, body.encode())}" }}
+"""
+    service = service.replace('contracts = ["callbacks"]', "").replace("{webhook_secret}", "known")
+    (folder / "feynman.toml").write_text(f"patience_seconds = 15\n{service}{operation}")
+
+    done = feynman("race", cwd=folder)
+
+    causes = {(finding["operation"], finding["harm"]) for finding in done.report["findings"]}
+    assert {("workers of webhook", "doubled"), ("webhook against webhook", "not serial")} <= causes, (
+        done.output
+    )

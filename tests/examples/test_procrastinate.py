@@ -30,6 +30,7 @@ def test_an_unacknowledged_claim_strands_a_job_until_stalled_jobs_are_retried(ex
     assert (plain.status, plain.statuses["BILL-1"], plain.statuses["BILL-2"]) == (1, "passed", "failed"), (
         plain.output
     )
+    assert plain.statuses["FAULT-STUCK"] == "failed", "With no rule it would have been missed"
     [stranded] = [finding for finding in plain.report["findings"] if finding["clause"] == "BILL-2"]
     assert "a lost acknowledgement of COMMIT" in stranded["summary"]
     assert '"status": "doing"' in stranded["detail"]

@@ -11,9 +11,15 @@ T = TypeVar("T")
 
 
 def spread(
-    jobs: Iterable[Callable[[T], object]], lanes: Sequence[T], meanwhile: Callable[[], object] = bool
+    jobs: Iterable[Callable[[T], object]],
+    lanes: Sequence[T],
+    meanwhile: Callable[[], object] = bool,
+    release: Callable[[T], object] = bool,
 ) -> None:
-    """Each lane takes the next job when it is free. An error in one, or in `meanwhile`, stops them all."""
+    """Each lane takes the next job when it is free, and is released when none is left.
+
+    An error in one, or in `meanwhile`, stops them all.
+    """
     queue, lock, cancel = iter(jobs), threading.Lock(), threading.Event()
     errors: list[BaseException] = []
 
@@ -25,6 +31,7 @@ def spread(
                     with lock:
                         job = next(queue, None)
                     if job is None:
+                        release(lane)
                         return
                     job(lane)
         except BaseException as error:

@@ -24,6 +24,7 @@ from feynman_harness.waiting import happens
 
 SHORT_WATCH_SECONDS = 1.1
 """Long enough to see a loop that polls each second."""
+DEAR_STEPS_A_SECOND = 10
 CHAIN_SECONDS = 1
 """A write that follows another this soon belongs to the same piece of work."""
 
@@ -33,7 +34,7 @@ class Watch:
         self._control = control
         self._target = control.lab.target
         self._lock = threading.Lock()
-        self._began = 0.0
+        self._began = self._ended = 0.0
         self._changes: list[Change] = []
         self._witness: LiveService | None = None
         self._first_request = self._last_request = 0.0
@@ -72,7 +73,7 @@ class Watch:
         with self._lock:
             control = self._control
             self._changes += control.drain()
-            steps, now = list(control.log.steps), time.monotonic()
+            steps, now = list(control.log.steps), self._ended or time.monotonic()
             learnt = learn_background(steps, self._began, now, control.boot_statements, self._changes)
         return replace(learnt, delay=self._late.delay, slow_workers=self._late.slow_workers)
 
@@ -123,6 +124,16 @@ class Watch:
         witness.close()
         self._late = Background(delay=delay, slow_workers=frozenset(workers))
         return bool(delay or workers)
+
+    def end_if_dear(self) -> None:
+        """A quiet service is watched to the end, for its slowest heartbeats. One that polls hard costs too much."""
+        age = time.monotonic() - self._began
+        if self._began and not self._ended and age > LONG_WATCH_SECONDS:
+            with self._lock:
+                if self._control.log.count > DEAR_STEPS_A_SECOND * age:
+                    self._changes += self._control.drain()
+                    self._ended = time.monotonic()
+                    self._control.close()
 
     def _could_find_work(self, sql: str) -> bool:
         return may_write(sql) and bool(names(sql) & self._written)

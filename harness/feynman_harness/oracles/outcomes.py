@@ -26,6 +26,7 @@ from feynman_harness.trial.plans import CheckUp, Injection, Pause, Schedule
 
 ONCE, TWICE, NOT_AT_ALL = (0,), (0, 0), ()
 TRY_AGAIN = (409, 423, 429, 503)
+MOST_NAMED = 4
 DEADLOCK = "40P01"
 FAULT_WORDS = {
     ONCE: "the request sent once",
@@ -197,14 +198,18 @@ def _harm(history: History, baseline: Baseline, distance: Distance) -> Harm:
 
 
 def _violation(clause: str, harm: Harm, lead: str, distance: Distance) -> Violation:
-    missing = tuple(Effect(_label(d), d.old) for d in distance.differences if d.kind != "added")
-    extra = tuple(Effect(_label(d), d.new) for d in distance.differences if d.kind != "removed")
+    rows_first = sorted(distance.differences, key=lambda d: d.kind not in ("added", "removed"))
+    missing = tuple(Effect(_label(d), d.old) for d in rows_first if d.kind != "added")
+    extra = tuple(Effect(_label(d), d.new) for d in rows_first if d.kind != "removed")
     words = {"removed": "missing", "added": "extra"}
-    places = dict.fromkeys(f"{words.get(d.kind, 'wrong')} {_label(d)}" for d in distance.differences)
-    what = f"{lead}: {'; '.join([*places, *distance.wrong_answers])}"
+    places = dict.fromkeys(f"{words.get(d.kind, 'wrong')} {_label(d)}" for d in rows_first)
+    named = [*list(places)[:MOST_NAMED], *["…"] * (len(places) > MOST_NAMED), *distance.wrong_answers]
+    what = f"{lead}: {'; '.join(named)}"
     marks = frozenset(places or distance.wrong_answers)
     # After a fault, even what is too much may yet be taken back by whatever cleans up.
-    return Violation(clause, what, "", harm, marks, missing, extra, bool(missing) or clause == FAULT_OUTCOME)
+    has_too_much = any(difference.kind == "added" for difference in distance.differences)
+    may_heal = clause == FAULT_OUTCOME or (bool(missing) and not has_too_much)
+    return Violation(clause, what, "", harm, marks, missing, extra, may_heal)
 
 
 def _place(difference: Difference) -> str:

@@ -101,7 +101,7 @@ class OperationRun:
             self._watcher.planned(len(results.plan))
             lanes = self._lanes(first, min(workers, len(jobs)))
             with suppress(_LateWork):
-                spread(self._in_turn(jobs), lanes, self._look_for_late_work)
+                spread(self._in_turn(jobs), lanes, self._look_for_late_work, LiveService.close)
                 wait_for(self._look_for_late_work, "the watch to end", float("inf"))
                 break
             results.items, self._left_out = list(earlier_items), []
@@ -124,6 +124,8 @@ class OperationRun:
         is_over = self._watch.is_over()
         if is_over and self._watch.finds_late_work():
             raise _LateWork
+        if is_over:
+            self._watch.end_if_dear()
         return is_over
 
     def _chosen(self, checks: Sequence[PlannedCheck], subjects: Sequence[Subject]) -> list[PlannedCheck]:

@@ -89,6 +89,7 @@ class Injector(Gate):
 def inject(trial: Trial, plan: Injection) -> None:
     if injector := _reach(trial, plan):
         trial.note(fired=(plan,))
+        trial.may_redo = plan.fault is Fault.LOST_ACK
         _recover(trial, injector)
 
 

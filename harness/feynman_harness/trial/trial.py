@@ -27,6 +27,7 @@ IsSettled = Callable[[History, bool], bool]
 
 GRACE_SECONDS = 2
 """For a late write of a service that has shown no background work, or whose `until` speaks of the last but one."""
+REDO_SECONDS = 1.2
 HURRY_SECONDS = 0.05
 MOST_RESTARTS = 3
 
@@ -47,6 +48,8 @@ class Trial:
         self.works: list[Work] = []
         self.callers: list[Caller] = []
         self.last_fault = 0.0
+        self.may_redo = False
+        """The service was told that a step failed which in fact took effect, and may do it again after a pause."""
         self.longest_wait = 0.0
         self.rules = RuleWatch(self.stack.db, rules, forgives_the_past=operation.own_ids)
         self._rule_results: list[RuleResult] = []
@@ -239,6 +242,10 @@ class Trial:
     def _linger(self) -> None:
         """A lease may have to run out before lost work is done again, and nothing shows that from outside."""
         own_ids = self.operation.own_ids
+        is_hidden = all(len(caller.attempts) == 1 and caller.accepted for caller in self.callers)
+        if self.may_redo and is_hidden and not own_ids and self.service.idle.may_act_later():
+            due = self.last_fault + REDO_SECONDS
+            self.wait(lambda: time.monotonic() > due and self.is_quiet(), self.patience + REDO_SECONDS)
         if self.is_settled(self.history(), True) or not (own_ids or self.service.idle.may_act_later()):
             return
         if own_ids:
