@@ -44,8 +44,10 @@ def measure(rig: Rig) -> Figures:
         whole = time.perf_counter() - started
         require(f"The exit status of feynman race ({run.stdout}{run.stderr})", run.returncode, 1)
         report = json.loads((out / "report.json").read_text())
-        require("Findings", [finding["clause"] for finding in report["findings"]], ["ONCE"])
-        # Without the start of pytest, which a test that repeats would pay as well.
+        require(
+            "Findings", sorted(finding["clause"] for finding in report["findings"]), ["ONCE", "RACE-OUTCOME"]
+        )
+        # Without the start of Python and PostgreSQL, which a test that repeats would pay as well.
         seconds = sum(check["seconds"] for clause in report["clauses"] for check in clause["checks"])
         return {"per_second": 1 / seconds, "seconds": seconds, "command_seconds": whole}
 

@@ -27,9 +27,8 @@ EXPECTATIONS = {
     "<=": "at most ",
     ">": "more than ",
     ">=": "at least ",
-    "in": "something in ",
-    "not in": "something that is not in ",
 }
+MEMBERSHIPS = {"in": "to be in", "not in": "not to be in"}
 # pytest puts its own account of an assertion after the author's message, if there is one.
 ASSERTION = re.compile(r"^assert (.*)", re.MULTILINE)
 
@@ -41,6 +40,8 @@ def comparison(operator: str, got: object, expected: object, mask: Mask) -> str:
         got, expected, where = _difference(got, expected, mask)
     # Masked before they are cut, since half a secret would not be recognised.
     got, expected = (shorten(mask(repr(value)), LONGEST_VALUE) for value in (got, expected))
+    if operator in MEMBERSHIPS:  # either side may be the one that was found
+        return f"expected {got} {MEMBERSHIPS[operator]} {expected}"
     return f"expected {EXPECTATIONS[operator]}{expected}, got {got}{where}"
 
 
