@@ -7,6 +7,9 @@ from pathlib import Path
 
 from feynman_harness import documents
 
+RATE_LIMITERS = ("redis.LIMITS:", "redis.rl:", "redis.rlflx:", "redis.rack::attack:")
+"""How the keys of limits, rate-limit-redis, rate-limiter-flexible and Rack::Attack begin. They count retries too."""
+
 
 @cache
 def known_queues() -> dict[str, list[str]]:

@@ -64,6 +64,8 @@ class Effects:
                     if is_key
                     else f"{table}, since it holds {queue}'s own records"
                 )
+            elif table.startswith(bookkeeping.RATE_LIMITERS):
+                yield f"{table}, since a rate limiter counts requests there"
             elif (table, change.operation) in self._unprompted:
                 yield f"rows of {table} like those that the service also {change.operation}s when it is idle"
         for table, column in self._beating:
@@ -75,6 +77,8 @@ class Effects:
     def _row(self, change: Change, span: tuple[float, float]) -> Row | None:
         table, declared = change.table, self._baseline.bookkeeping
         if bookkeeping.queue_of(table) or bookkeeping.is_declared(declared, table):
+            return None
+        if table.startswith(bookkeeping.RATE_LIMITERS):
             return None
         row = row_of(change)
         words = self._unprompted.get((table, change.operation))

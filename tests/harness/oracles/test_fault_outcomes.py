@@ -154,6 +154,13 @@ def test_a_job_that_no_worker_takes_must_still_be_in_its_queue():
     assert verdicts(faulted([201], ORDER), once(ORDER, insert("pgboss.job", n=1))) == [(CLAUSE, "partial")]
 
 
+@pytest.mark.parametrize(("table", "found"), [("redis.LIMITS:?", False), ("redis.credits:?", True)])
+def test_only_a_known_rate_limiter_may_count_a_retry(table, found):
+    seen = faulted([500, 201], ORDER, insert(table, value="2"))
+
+    assert bool(verdicts(seen, once(ORDER, insert(table, value="1")))) == found
+
+
 def test_what_an_idle_service_or_a_start_writes_is_left_out_and_other_rows_of_that_table_are_not():
     ticks = Pace(Background(changes=(insert("events", kind="tick"), update("workers", {"n": 1}, n=2))))
     runs = once(insert("events", kind="paid")), History(Restart(), changes=(insert("processes", pid=7),))
