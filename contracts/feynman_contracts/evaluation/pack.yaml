@@ -145,6 +145,10 @@ model_replies:
       analogyQuality: good
       jargonUsage: minimal
 
+# What a recovery leaves behind. Every try at a model call has a usage row.
+bookkeeping:
+  [ai_job.attempt_count, ai_job.fence, outbox_event.attempt_count, outbox_event.last_error, usage_log]
+
 calls: [model]
 
 examples:
