@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constr
 WORKERS ?= $(shell $(PYTHON) -c 'import os; print(min(2 * os.cpu_count(), 16))')
 PYTEST := $(BIN)/pytest -q -n $(WORKERS) --dist loadgroup
 OUT ?= benchmark.json
-FIRST ?= 3200
+FIRST ?= 6400
 COUNT ?= 128
 REPLAYS ?= 0
 
