@@ -9,9 +9,10 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
+from feynman_harness.channels.peer import Closed
 from feynman_harness.channels.postgres import messages as m
 from feynman_harness.channels.postgres import questions, sql
-from feynman_harness.channels.postgres.peer import Closed, Peer
+from feynman_harness.channels.postgres.peer import Peer
 from feynman_harness.channels.step import WRITING_TAGS, Action, Gate, Step, Transaction
 
 FLUSH, SYNC = m.build(m.FLUSH), m.build(m.SYNC)

@@ -2,13 +2,12 @@
 
 import asyncio
 import time
-from collections import deque
 from collections.abc import Callable
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import hiredis
 
-from feynman_harness.channels.postgres.peer import Closed
+from feynman_harness.channels.peer import MessagePeer
 
 INCOMPLETE = object()
 
@@ -24,22 +23,14 @@ class Message(NamedTuple):
     arrived_at: float
 
 
-class Peer(asyncio.Protocol):
-    """Always reads, so that a hang-up is noticed while a command is held."""
-
+class Peer(MessagePeer[Message]):
     def __init__(self, *, is_client: bool = False) -> None:
-        self.inbox: deque[Message] = deque()
-        self.closed = False
-        self.on_close: Callable[[], object] = lambda: None
+        super().__init__(asyncio.Event())
         self.diverts: Callable[[Message], bool] = lambda _: False
         """Sees each message first. One for which it returns True stays out of the inbox."""
         self._is_client = is_client
-        self._stirred = asyncio.Event()
         self._reader = hiredis.Reader(notEnoughData=INCOMPLETE)
         self._raw = bytearray()
-
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = cast(asyncio.Transport, transport)
 
     def data_received(self, data: bytes) -> None:
         # hiredis does not tell where a message ends, but it is always at the end of a line.
@@ -57,34 +48,12 @@ class Peer(asyncio.Protocol):
                     self.inbox.append(message)
         self._stirred.set()
 
-    def connection_lost(self, exc: Exception | None) -> None:
-        self.closed = True
-        self._stirred.set()
-        self.on_close()
-
-    async def receive(self) -> Message:
-        while not self.inbox:
-            if self.closed:
-                raise Closed
-            self._stirred.clear()
-            await self._stirred.wait()
-        return self.inbox.popleft()
-
     def send(self, raw: bytes) -> None:
-        if not self._transport.is_closing():
-            self._transport.write(raw)
+        self.write(raw)
 
     async def ask(self, *words: str) -> Any:
         self.send(pack(*words))
         return (await self.receive()).value
-
-    def close(self) -> None:
-        self._transport.close()
-
-    @property
-    def remote_port(self) -> int:
-        address = self._transport.get_extra_info("peername")
-        return int(address[1]) if address else 0
 
     def _parse(self, line: bytes) -> Any:
         if self._is_client and not self._raw.startswith(b"*"):  # an inline command, as health checks send

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import hiredis
 
-from feynman_harness.channels.postgres.peer import Closed
+from feynman_harness.channels.peer import Closed
 from feynman_harness.channels.redis.commands import Command, Commands, Kind, transaction_of
 from feynman_harness.channels.redis.peer import Message, Peer, pack
 from feynman_harness.channels.step import Action, Fault, Gate, Step
