@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from feynman_harness.checks.examination import TRIES, Examination
+from feynman_harness.checks.learning import write_alike
 from feynman_harness.errors import Inconclusive
+from feynman_harness.oracles.violation import RACE_OUTCOME
 from feynman_harness.trial import races
 from feynman_harness.trial.history import History
 from feynman_harness.trial.plans import Clean, Pause, Schedule, Switch, Workers
@@ -34,7 +36,9 @@ class RaceSearch:
 
     def run(self) -> None:
         """Breadth first, so that a finding has the fewest preemptions that can show it."""
-        queue: deque[tuple[int, tuple[Switch, ...]]] = deque([(0, ())] + [(1, ())] * (not self.is_symmetric))
+        queue: deque[tuple[int, tuple[Switch, ...]]] = deque(
+            (side, ()) for side in range(2 - self.is_symmetric)
+        )
         while queue and len(self.doubts) < MOST_DOUBTS:
             if self.schedules == MOST_SCHEDULES:
                 self.doubts.append(f"There are more than {MOST_SCHEDULES} schedules. Lower `preemptions`")
@@ -65,6 +69,8 @@ class RaceSearch:
 
     def replay(self, first: int, ids: Sequence[str]) -> None:
         self.schedules += 1
+        for side in range(2 - self.is_symmetric) if self._holds_workers else ():
+            self._allow_late_workers(self.examination.trials.run(replace(self.start, first=side)))
         for _ in range(TRIES):
             plan = replace(self.start, first=first, switches=tuple(map(Switch, ids)))
             history = self.examination.repeat([plan])[0]
@@ -83,6 +89,8 @@ class RaceSearch:
             stalls += history.interleaving.stalled  # one alone may be a slow first use of something
             if stalls > 1 or (history.reached and not history.interleaving.stalled):
                 break
+        if not switches and self._holds_workers:
+            self._allow_late_workers(history)
         history = examination.confirm(history, trials.since_boot[:-1])[0]
         self._note_stall(history)
         if not (history.reached or history.interleaving.stalled or history.stall):
@@ -90,6 +98,24 @@ class RaceSearch:
             if switches[-1] in earlier.interleaving.choices:
                 self.doubts.append(f"A schedule could not be forced: it never came to {switches[-1].sql}")
         return history
+
+    @property
+    def _holds_workers(self) -> bool:
+        baseline = self.examination.baseline
+        return baseline.has_outcomes and baseline.pace.has_background_work and not self.start.workers
+
+    def _allow_late_workers(self, history: History) -> None:
+        """One request after the other is a serial order too if no worker comes between them.
+
+        Its outcome may be another, as when two jobs with one id become one. It counts if it repeats.
+        """
+        examination = self.examination
+        if any(violation.clause == RACE_OUTCOME for violation in examination.violations([history])):
+            again = examination.trials.run(history.plan, patient=True)
+            if write_alike(history, again) and not again.interleaving.stalled:
+                examination.baseline = replace(
+                    examination.baseline, runs=(*examination.baseline.runs, again, history)
+                )
 
     def _must_let_loops_run(self, history: History) -> bool:
         """A side that stalls while the loops are held may need one of them, or a connection that one has."""

@@ -126,6 +126,11 @@ def _after_a_race(history: History, baseline: Baseline) -> Iterator[Violation]:
     # One that was told to try again has not taken effect, unless a serial order tells it the same.
     told = {side: attempt for side, attempt in first.items() if attempt.status in TRY_AGAIN}
     distances = [_distance(history, baseline, o, answers | told if len(o) == 2 else answers) for o in orders]
+    distances += [
+        _distance(history, baseline, order, answers | told, is_back_to_back=True)
+        for order in orders[:2]
+        if _runs_of(baseline, order, is_back_to_back=True)
+    ]
     nearest = min(distances, key=lambda distance: distance.size)
     if nearest.size[0]:
         what = f"Not serial, against the nearest order ({RACE_WORDS[nearest.order]})"
@@ -153,11 +158,24 @@ def _race_errors(history: History, baseline: Baseline) -> Iterator[Violation]:
         yield Violation(RACE_ERROR, what, detail, "error", frozenset({"server error"}))
 
 
+def _runs_of(baseline: Baseline, order: tuple[int, ...], *, is_back_to_back: bool) -> list[History]:
+    """Back to back, the second request comes before any worker has seen the first."""
+    if baseline.is_symmetric and order[:1] == (1,):
+        order = tuple(1 - side for side in order)
+    if is_back_to_back:
+        return [run for run in baseline.runs if isinstance(run.plan, Schedule) and run.sides == order]
+    return baseline.runs_of(order)
+
+
 def _distance(
-    history: History, baseline: Baseline, order: tuple[int, ...], answers: Mapping[int, Attempt]
+    history: History,
+    baseline: Baseline,
+    order: tuple[int, ...],
+    answers: Mapping[int, Attempt],
+    *,
+    is_back_to_back: bool = False,
 ) -> Distance:
-    is_mirrored = baseline.is_symmetric and order[:1] == (1,)
-    runs = baseline.runs_of(tuple(1 - side for side in order) if is_mirrored else order)
+    runs = _runs_of(baseline, order, is_back_to_back=is_back_to_back)
     effects = Effects(baseline, after_restart=history.restarted)
     clean = [effects.of(run) for run in runs] or [Observation(0)]
     times = [time for run in (*runs, history) for time in run.span]

@@ -49,6 +49,14 @@ def test_two_workers_are_raced(depot):
     assert run.findings["RACE-OUTCOME"]["harm"] == "doubled"
 
 
+def test_requests_that_merge_while_their_job_waits_are_no_race(depot):
+    depot.append("depot", 'until = "select from shipments"')
+
+    run = depot.run("race", "depot", "polls reships")
+
+    assert run.status == 0, run.output
+
+
 def test_traffic_alone_gives_the_operations(depot):
     file = depot.folder / "depot.toml"
     file.write_text(file.read_text().partition("[[operations]]")[0])

@@ -73,3 +73,12 @@ def test_workers_and_a_paused_request_end_as_a_clean_run_does():
         ("RACE-OUTCOME", "doubled")
     ]
     assert verdicts(history(paused, [[202]], order), once(order, shipment)) == [("RACE-OUTCOME", "partial")]
+
+
+def test_two_requests_that_merge_before_a_worker_comes_are_serial():
+    mail = insert("mails", to="ann")
+    runs = clean((0, 1), [202, 202], mail, mail), clean((0,), [202], mail)
+
+    assert verdicts(raced([202, 202], mail), *runs, is_symmetric=True) == NOT_SERIAL
+    assert verdicts(raced([202, 202], mail), *runs, raced([202, 202], mail), is_symmetric=True) == []
+    assert verdicts(raced([202, 202]), *runs, raced([202, 202], mail), is_symmetric=True) == NOT_SERIAL

@@ -25,6 +25,11 @@ def place(db, key, quantity):
     if "around" in FLAWS:
         with connect(port=db.execute("show port").fetchone()[0]) as direct:
             direct.execute("insert into keys values (%s) on conflict do nothing", [key])
+    if "reships" in FLAWS:  # the row is the job, so a request that finds it waiting adds nothing
+        db.execute(
+            "insert into orders (key) values (%s) on conflict (key) do update set state = 'new'", [key]
+        )
+        return 200
     with db.transaction():
         if not db.execute("insert into orders (key) values (%s) on conflict do nothing", [key]).rowcount:
             return 200
