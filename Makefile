@@ -10,7 +10,7 @@ COUNT ?= 128
 REPLAYS ?= 0
 
 .PHONY: verify test lint docs test-harness test-clients test-redis test-browser test-packaging test-lowest
-.PHONY: test-migration-tools examples mutants mutation-sample accuracy soak bench clean runtime development
+.PHONY: test-migration-tools examples mutants mutation-sample no-pack accuracy soak bench clean runtime development
 
 verify: runtime  ## Judge the reference engine; the report is in feynman-report/
 	$(BIN)/feynman verify --target reference
@@ -64,6 +64,9 @@ mutants: development  ## Small faults planted in the engine, each of which a nam
 mutation-sample: runtime  ## 100 mutants that Cosmic Ray makes, judged by the packs; a second run resumes
 	$(PIP) --editable '.[mutation]'
 	nice -n 15 $(BIN)/python -m tests.mutants.sample
+
+no-pack: development  ## A whole evaluation swept and raced with no pack and no rule, on both paths
+	$(PYTEST) tests/no_pack
 
 accuracy: development  ## Faults found and false alarms on COUNT generated services, from the seed FIRST
 	$(BIN)/python -m tests.generated.measure --first $(FIRST) --count $(COUNT) --replays $(REPLAYS)

@@ -4,7 +4,7 @@ from feynman_harness.chance import chance
 from feynman_harness.channels.http.dialects.completion import ToolCall
 from feynman_harness.channels.http.model import Call, Reply, ScriptedModel
 from feynman_harness.channels.http.server import Gate
-from feynman_harness.channels.http.sink import Answer, CallbackSink, Delivery
+from feynman_harness.channels.http.sink import Answer, CallbackSink, Delivery, sign
 from feynman_harness.checks.pack_checks import Racer, Sweeper
 from feynman_harness.checks.shadow.fixture import ShadowRunner
 from feynman_harness.errors import (
@@ -63,5 +63,6 @@ __all__ = [
     "matrix",
     "read_matrix",
     "reserved_port",
+    "sign",
     "wait_for",
 ]

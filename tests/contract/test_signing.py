@@ -2,8 +2,8 @@ import time
 
 import pytest
 
-from feynman_contracts.callbacks.signing import SIGNATURE, TIMESTAMP, sign, signature_flaw
-from feynman_harness.api import Delivery
+from feynman_contracts.callbacks.signing import SIGNATURE, TIMESTAMP, signature_flaw
+from feynman_harness.api import Delivery, sign
 
 
 def test_the_signature_agrees_with_the_protocols_worked_example():

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from feynman_contracts.callbacks.signing import sign
+from feynman_harness.api import sign
 from tests.support.install import run
 
 pytestmark = [pytest.mark.slow, pytest.mark.go]

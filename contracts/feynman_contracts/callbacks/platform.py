@@ -20,11 +20,12 @@ from feynman_harness.api import (
     Stack,
     WaitTimeout,
     chance,
+    sign,
 )
 
 from .outbox import Outbox
 from .prerequisites import ACCEPTS, CLAIMS, DELIVERS, KEEPS_ORDER, known_of
-from .signing import SIGNATURE, TIMESTAMP, sign
+from .signing import SIGNATURE, TIMESTAMP
 
 Message = dict[str, Any]
 

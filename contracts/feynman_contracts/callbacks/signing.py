@@ -1,16 +1,11 @@
 """The protocol's signature, which is the same for webhooks and callbacks."""
 
-import hmac
 import time
 
-from feynman_harness.api import Delivery
+from feynman_harness.api import Delivery, sign
 
 TIMESTAMP, SIGNATURE = "X-CS-Timestamp", "X-CS-Signature"
 MAX_SKEW_SECONDS = 300
-
-
-def sign(secret: str, timestamp: str, body: bytes) -> str:
-    return hmac.digest(secret.encode(), timestamp.encode() + b"." + body, "sha256").hex()
 
 
 def signature_flaw(delivery: Delivery, secret: str) -> str | None:

@@ -49,7 +49,10 @@ NAME = re.compile(
 )
 STRING = re.compile(r"""b?(\\{0,7}["'])((?:(?!\1)(?:\\.|[^\n]))*+)(?:\1|$)""", re.MULTILINE)
 COLLECTION = re.compile(r"""[\[{]((?:"[^"\n]{0,4096}"|'[^'\n]{0,4096}'|[^\]}]){0,500}+)""")
-MEMBER = re.compile(rf"""(?:([\w-]{{1,80}}+)(?:{QUOTE})?: ?)?({QUOTE})([^"'\n]*?)\2(?!:)""")
+# A key whose value is no string is matched too, or its closing quote would be taken for an opening one.
+MEMBER = re.compile(
+    rf"""{QUOTE}[\w-]{{1,80}}+{QUOTE}:(?! ?{QUOTE})|(?:([\w-]{{1,80}}+)(?:{QUOTE})?: ?)?({QUOTE})([^"'\n]*?)\2(?!:)"""
+)
 PARAMETER_VALUE = re.compile(r"""[^\s&"'<>\\]{1,4096}""")
 BARE_VALUE = re.compile(r"""[^\s&"'<>\\,;)}]{1,4096}""")
 REST_OF_LINE = re.compile(r"""(?:(?!\\[rn])[^\r\n"'<]){1,8192}""")
@@ -152,7 +155,7 @@ def _members(text: str, label: re.Match[str], collection: re.Match[str]) -> Iter
         yield collection.span(1)  # Go prints a map of headers with no quotes
         return
     for member in MEMBER.finditer(text, *collection.span(1)):
-        if not describes_secret(member[1] or ""):
+        if member[2] and not describes_secret(member[1] or ""):
             yield member.span(3)
 
 

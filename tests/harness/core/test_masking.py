@@ -211,3 +211,9 @@ def test_long_repetitive_text_takes_linear_time(piece):
     Secrets().mask(piece * (20_000 // len(piece)))
 
     assert time.process_time() - started < 3
+
+
+def test_a_null_in_a_secret_object_does_not_turn_its_keys_into_secrets():
+    row = 'app.tokens: {"parent_id": null, "expires_at": "soon", "used_at": 7, "value": "s3cret-0123"}'
+
+    assert untagged(Secrets().mask(row)) == row.replace("s3cret-0123", "[masked]")

@@ -7,10 +7,10 @@ from functools import partial
 
 import httpx
 
-from feynman_harness.api import Inconclusive, Row, Stack, clause, matrix
+from feynman_harness.api import Inconclusive, Row, Stack, clause, matrix, sign
 
 from ..platform import Message, Platform, new_message
-from ..signing import SIGNATURE, sign
+from ..signing import SIGNATURE
 
 PROMPT_SECONDS = 3
 TRIES = 3

@@ -1,6 +1,7 @@
 """The callback receiver: one queue with one consumer, which records before it replies and never sorts."""
 
 import asyncio
+import hmac
 import json
 import time
 from collections.abc import Callable, Mapping
@@ -100,3 +101,8 @@ class CallbackSink(FakeServer):
             delivery.answer = answer if isinstance(answer, Answer) else answer(delivery)
         self._deliveries.append(delivery)
         return delivery
+
+
+def sign(secret: str, timestamp: str, body: bytes) -> str:
+    """The usual signature of a webhook: the HMAC-SHA256 of its timestamp, a dot and its body, in hexadecimal."""
+    return hmac.digest(secret.encode(), timestamp.encode() + b"." + body, "sha256").hex()
