@@ -5,8 +5,10 @@ that version's API answered.
 """
 
 import json
+from contextlib import closing
 from pathlib import Path
 
+from feynman_harness.api import Database
 from tests.engine.service import SUBMIT, Learner, explanation
 
 STORED = Path(__file__).with_name("stored")
@@ -29,8 +31,9 @@ def contents(db):
 def test_a_database_at_revision_0002_opens_whole(engines):
     with engines.launch(env={"PGTZ": "UTC"}, roles=[]) as service:
         db = service.db
-        db.execute("drop schema public cascade; create schema public")
-        db.execute((STORED / "0002.sql").read_text(encoding="utf-8"))
+        with closing(Database(service.values["database_url"])) as owner:
+            owner.execute("drop schema public cascade; create schema public")
+            owner.execute((STORED / "0002.sql").read_text(encoding="utf-8"))
         before = contents(db)
 
         service.run(ENGINE + "migrate")

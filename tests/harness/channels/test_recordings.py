@@ -4,7 +4,7 @@ import httpx
 import pytest
 
 from feynman_harness.api import Reply, ScriptedModel
-from feynman_harness.checks.shadow.replies import Player, Recorder, Recording
+from feynman_harness.checks.shadow.replies import Player, Recorder, SavedReplies
 from feynman_harness.scenario.case import Case
 
 CASE = Case("line 1", "POST", "/essays", body=b"{}")
@@ -20,7 +20,7 @@ def test_a_recording_of_the_first_release_answers_each_prompt_with_its_own_reply
         {"role": "assistant", "content": None},
         {"role": "user", "content": [{"type": "text", "text": "second"}]},
     ]
-    recording = Recording(Path(__file__).parent / "stored/replies-0.1.0.jsonl")
+    recording = SavedReplies(Path(__file__).parent / "stored/replies-0.1.0.jsonl")
     with ScriptedModel() as model:
         Player(model, [], True).cue(CASE, recording.next(CASE))
 
@@ -41,7 +41,7 @@ def test_a_stream_is_recorded_from_its_own_route_and_played_back(tmp_path, monke
         live = ask(model, route, **question)
         recorder.write(CASE)
     with ScriptedModel() as model:
-        Player(model, [], True).cue(CASE, Recording(path).next(CASE))
+        Player(model, [], True).cue(CASE, SavedReplies(path).next(CASE))
         played = ask(model, route, **question)
 
     (call,) = provider.calls()
