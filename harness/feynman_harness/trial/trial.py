@@ -142,7 +142,10 @@ class Trial:
         """Whether the condition came true. A process that exits meanwhile is started again, as a supervisor would."""
         while self._revive():
             began = time.monotonic()
-            if not happens(lambda: not self.service.is_sound or condition(), seconds or self.patience):
+            longest = (
+                seconds or self.patience + self.pace.pause
+            )  # the pause is ours, and not the service's delay
+            if not happens(lambda: not self.service.is_sound or condition(), longest):
                 return False
             if self.service.is_sound:
                 self.longest_wait = max(self.longest_wait, time.monotonic() - began)
@@ -174,8 +177,9 @@ class Trial:
             return True
         last_write = self.last_write()
         last_sign = max([last_write, *(c.attempts[-1].answered_at for c in self.callers if c.attempts)])
+        is_timer_spent = self.pace.pause > SLOW_LOOP_SECONDS and self._is_done_as_usual()
         return (
-            time.monotonic() >= last_sign + max(pause, self.pace.pause)
+            time.monotonic() >= last_sign + max(pause, 0 if is_timer_spent else self.pace.pause)
             and not self.silent_loops(max(last_write, self.last_fault), self.awaited_loops())
             and (self.service.idle.is_idle() or self._only_loops_run(last_sign))
             and self.last_write() == last_write
@@ -251,7 +255,8 @@ class Trial:
         if own_ids:
             is_open_ended = bool(self.pace.background.periods) and not any(work.done for work in self.works)
         else:
-            is_open_ended = self.pace.has_background_work or bool(self.loops())
+            may_go_on = self.record.fired or not any(work.done for work in self.works)
+            is_open_ended = bool(may_go_on and (self.pace.has_background_work or self.loops()))
         seconds, began = self.recovery if is_open_ended else self.grace, time.monotonic()
         if self.wait(lambda: self.is_settled(self.history(), is_open_ended) and self.is_quiet(), seconds):
             self.note(recovered_after=time.monotonic() - began)
@@ -272,10 +277,17 @@ class Trial:
         loops, pace = self.loops(), self.pace
         slow = {sql for sql, period in loops.items() if period > SLOW_LOOP_SECONDS}
         workers = slow & (pace.loops.keys() if pace.commits else pace.background.slow_workers)
-        if workers and pace.commits and self.last_write() > self.last_fault and len(self.callers) == 1:
-            made = Namer(self.is_background).count_all(list(self.log.steps))
-            workers = set() if pace.commits <= made.keys() else workers
+        workers = set() if workers and self._is_done_as_usual() else workers
         return {sql: period for sql, period in loops.items() if sql in workers or sql not in slow}
+
+    def _is_done_as_usual(self) -> bool:
+        """Whether one request has led to every commit of a clean run, and to none of them twice."""
+        if not (self.pace.commits and self.last_write() > self.last_fault and len(self.callers) == 1):
+            return False
+        made = {
+            point for point in Namer(self.is_background).count_all(list(self.log.steps)) if point.is_commit
+        }
+        return made == self.pace.commits
 
     def _collect(self) -> list[Change]:
         self._changes += self.service.drain()

@@ -46,7 +46,9 @@ class Trials:
         patience = self.service.lab.target.patience_seconds
         share = 3 if self.operation.own_ids and not self.has_findings else 20
         slowest_loop = max(self.pace.loops.values(), default=0)
-        return min(patience, max(patience / share, 2 * self._slowest, 2.5 * slowest_loop, 1))
+        return min(
+            patience, max(patience / share, 2 * self._slowest, 2 * self.pace.seconds, 2.5 * slowest_loop, 1)
+        )
 
     def on_another_service(self) -> "Trials":
         other = copy.copy(self)

@@ -123,7 +123,7 @@ def test_background_work_is_swept_with_no_until_and_a_heartbeat_is_named(shop):
     run = shop.run("sweep", "shipping")
 
     assert run.status == 0, run.output
-    assert ("insert into shipments values", "kill") in cells(run, "passed")
+    assert ("insert into shipments values", "error") in cells(run, "passed")
     assert any("update heartbeat" in spot for spot in run.report["blind_spots"])
 
 
