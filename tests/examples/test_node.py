@@ -50,13 +50,12 @@ def test_a_missing_fence_is_found_in_a_worker_that_has_no_graceful_shutdown(fold
     assert "After the stalled worker woke" in done.output
 
 
-def test_with_no_pack_and_no_rule_a_result_that_is_stored_in_pieces_is_found(folder, feynman):
-    worker = folder / "worker.js"
-    worker.write_text(worker.read_text().replace("(db) => project(db, job", "() => project(pool, job"))
-    target = folder / "no-pack.toml"
+def test_with_no_pack_and_no_rule_a_submission_with_no_transaction_is_found(folder, feynman):
+    api, target = folder / "api.js", folder / "no-pack.toml"
+    api.write_text(api.read_text().replace("return transaction(", "return ((work) => work(pool))("))
     target.write_text(f"patience_seconds = 8\n{target.read_text()}")
 
     done = feynman("sweep", "--target", target, cwd=folder)
 
-    assert (done.status, done.statuses["FAULT-OUTCOME"]) == (1, "failed"), done.output
-    assert "missing row in FocusItem" in done.output
+    assert (done.status, done.statuses["FAULT-STUCK"]) == (1, "failed"), done.output
+    assert "The background work never finished" in done.output

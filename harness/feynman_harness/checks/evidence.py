@@ -43,7 +43,8 @@ def report_sweep(evidence: Evidence, name: str, sweep: Sweep, clauses: Sequence[
         row = records.SweepStep(sql=point.label, occurrence=point.nth)
         for one in injections:
             broken = seen.get(one, [])
-            status: Status = "failed" if broken else "inconclusive" if one in sweep.doubts else "passed"
+            is_open = one in sweep.doubts or (broken and _may_be_slow(sweep, one, broken))
+            status: Status = "inconclusive" if is_open else "failed" if broken else "passed"
             detail = "\n".join(f"{v.clause}: {v.what}" for v in broken) or sweep.doubts.get(one, "")
             findings = [id for violation, id in ids if any(v.marks & violation.marks for v in broken)]
             row.cells.append(
@@ -57,6 +58,12 @@ def report_sweep(evidence: Evidence, name: str, sweep: Sweep, clauses: Sequence[
         evidence.blind_spot(f"Not swept, since it also writes while the service is idle: {sql}")
     extent = f"{len(tried)} faults at {len(steps)} steps"
     _close(evidence, name, clauses, examination, list(sweep.doubts.values()), extent)
+
+
+def _may_be_slow(sweep: Sweep, injection: Injection, broken: Sequence[Violation]) -> bool:
+    """Once a cause has its finding, other faults that look the same get only a short wait, and may be innocent."""
+    record = sweep.records.get(injection, ())
+    return bool(record) and record[0].was_impatient and all(violation.may_heal for violation in broken)
 
 
 def report_race(
