@@ -25,7 +25,7 @@ def folder(tmp_path):
     reference = load_target("reference")
     [evaluation] = [pack.manifest for pack in packs_of(reference) if pack.name == "evaluation"]
     text = reference.path.read_text(encoding="utf-8")
-    service = text[text.index("[service]") : text.index("[packs.")]
+    service = text[text.index("[service]") : text.index("[[operations]]")]
     replies = "".join(
         f"[[model_replies]]\nwhen = {json.dumps(reply.when)}\ncontent = {json.dumps(json.dumps(reply.content))}\n"
         for reply in evaluation.model_replies
