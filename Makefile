@@ -10,7 +10,7 @@ COUNT ?= 128
 REPLAYS ?= 0
 
 .PHONY: verify test lint docs test-harness test-clients test-redis test-browser test-packaging test-lowest
-.PHONY: test-migration-tools examples mutants mutation-sample no-pack accuracy soak bench clean runtime development
+.PHONY: test-migration-tools examples mutants mutation-sample test-long accuracy soak bench clean runtime development
 
 verify: runtime  ## Judge the reference engine; the report is in feynman-report/
 	$(BIN)/feynman verify --target reference
@@ -65,8 +65,8 @@ mutation-sample: runtime  ## 100 mutants that Cosmic Ray makes, judged by the pa
 	$(PIP) --editable '.[mutation]'
 	nice -n 15 $(BIN)/python -m tests.mutants.sample
 
-no-pack: development  ## A whole evaluation swept and raced with no pack and no rule, on both paths
-	$(PYTEST) tests/no_pack
+test-long: development  ## Whole sweeps of an evaluation, on both paths, with the pack and with none
+	$(PYTEST) tests/long
 
 accuracy: development  ## Faults found and false alarms on COUNT generated services, from the seed FIRST
 	$(BIN)/python -m tests.generated.measure --first $(FIRST) --count $(COUNT) --replays $(REPLAYS)

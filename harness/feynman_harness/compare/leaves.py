@@ -16,7 +16,7 @@ SHORTEST_ID_OF_DIGITS = 6
 A_DAY = 86400
 
 
-class Leaves:
+class ValueJudge:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._noise = context.noise

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from feynman_harness.compare.context import Context
-from feynman_harness.compare.leaves import Leaves
+from feynman_harness.compare.leaves import ValueJudge
 from feynman_harness.compare.matching import Features, Matching, match
 from feynman_harness.compare.observation import Difference
 from feynman_harness.compare.order import order_agrees
@@ -25,7 +25,7 @@ class Walk:
         self._context = context
         self._noise = context.noise
         self._serials = serials
-        self._leaves = Leaves(context)
+        self._leaves = ValueJudge(context)
         self._found: list[Difference] = []
         self._unpaired: set[tuple[str, bool, int]] = set()
         """The new rows' serial numbers that have no partner yet, each after its column and whether it is old."""

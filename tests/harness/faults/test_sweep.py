@@ -3,7 +3,6 @@ import json
 import pytest
 
 from feynman_harness.trial.naming import Point
-from tests.support.command import feynman
 
 pytestmark = pytest.mark.slow
 
@@ -150,12 +149,3 @@ def test_an_operation_or_rule_that_cannot_work_is_never_a_pass(shop, old, new, s
     run = shop.run("sweep", "orders")
 
     assert (run.status, telling in run.output) == (status, True), run.output
-
-
-def test_the_legacy_path_shows_its_partial_writes(tmp_path):
-    run = feynman(
-        "sweep", "--target", "reference", "--variant", "legacy", "--clause", "EV-CRASH-2", cwd=tmp_path
-    )
-
-    assert (run.status, run.statuses["EV-CRASH-2"]) == (1, "failed"), run.output
-    assert "inconclusive" not in run.statuses.values(), run.output
